@@ -1,5 +1,67 @@
-"""Exact ridge, lasso and elastic-net regression."""
+"""Exact ridge, lasso and elastic-net regression, from arrays or from raw tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from shrinkage.errors import ConvergenceWarning
+from shrinkage.estimators.paths import Path, path
+from shrinkage.estimators.plain import ElasticNet, Lasso, RelaxedLasso, Ridge
+from shrinkage.estimators.scalers import MinMaxScaler, RobustScaler, StandardScaler
+from shrinkage.estimators.search import grid_search, random_search
+from shrinkage.estimators.stability import stability_selection
+from shrinkage.estimators.tuned import (
+    AdaptiveLassoCV,
+    ElasticNetCV,
+    LassoCV,
+    RelaxedLassoCV,
+    RidgeCV,
+)
+from shrinkage.selection.folds import train_test_split
+from shrinkage.selection.metrics import mae, mse, r2, rmse
 
-__all__ = ["ConvergenceWarning"]
+if TYPE_CHECKING:
+    from shrinkage.report import plots
+    from shrinkage.workflow.model import Model, load
+    from shrinkage.workflow.training import fit
+
+__version__ = "0.1.0"
+__all__ = [
+    "AdaptiveLassoCV",
+    "ConvergenceWarning",
+    "ElasticNet",
+    "ElasticNetCV",
+    "Lasso",
+    "LassoCV",
+    "MinMaxScaler",
+    "Model",
+    "Path",
+    "RelaxedLasso",
+    "RelaxedLassoCV",
+    "Ridge",
+    "RidgeCV",
+    "RobustScaler",
+    "StandardScaler",
+    "fit",
+    "grid_search",
+    "load",
+    "mae",
+    "mse",
+    "path",
+    "plots",
+    "r2",
+    "random_search",
+    "rmse",
+    "stability_selection",
+    "train_test_split",
+]
+
+# These need more than NumPy, so they load on first use.
+_LAZY = {"fit": "workflow.training", "load": "workflow.model", "Model": "workflow.model"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("shrinkage.report.plots")
+    if name in _LAZY:
+        return getattr(import_module(f"shrinkage.{_LAZY[name]}"), name)
+    raise AttributeError(f"module 'shrinkage' has no attribute {name!r}")

@@ -1,0 +1,94 @@
+"""The data that the benchmark runs on: standardised columns and a target of unit variance."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+
+def synthetic(n, p, kind="ar", correlation=0.0, true=10, seed=0, targets=1):
+    """Gaussian columns, AR(1) or equally correlated, with a signal-to-noise ratio of 3."""
+    rng = np.random.default_rng(seed)
+    columns = rng.standard_normal((p, n))
+    if kind == "ar":
+        for j in range(1, p):
+            columns[j] = correlation * columns[j - 1] + np.sqrt(1 - correlation**2) * columns[j]
+    else:
+        columns = np.sqrt(1 - correlation) * columns + np.sqrt(correlation) * rng.standard_normal(n)
+    X = np.ascontiguousarray(columns.T)
+    y = np.column_stack([_target(X, true, rng) for _ in range(targets)])
+    return _standardised(X, y.squeeze())
+
+
+def sparse(n, p, entries, true, seed=0):
+    rng = np.random.default_rng(seed)
+    places = rng.integers(n, size=entries, dtype="i4"), rng.integers(p, size=entries, dtype="i4")
+    X = scipy.sparse.csc_matrix((rng.standard_normal(entries), places), shape=(n, p))
+    return _standardised(X, _target(X, true, rng))
+
+
+def public(name):
+    """A real data set from the folder in SHRINKAGE_DATA."""
+    folder = Path(os.environ.get("SHRINKAGE_DATA", "SHRINKAGE_DATA is not set"))
+    if name == "ames":
+        table = pd.read_csv(folder / "ames.csv").drop(columns=["Order", "PID"])
+        y = table.pop("SalePrice").to_numpy(float)
+        table = pd.get_dummies(table.fillna(table.median(numeric_only=True)), dummy_na=True)
+        return _standardised(np.ascontiguousarray(table.loc[:, table.std() > 0], float), y)
+    if name == "we8there":
+        y = pd.read_csv(folder / "we8there_y.csv")["Overall"].to_numpy(float)
+        return _standardised(scipy.sparse.load_npz(folder / "we8there_X.npz").astype(float), y)
+    with np.load(folder / f"{name}.npz") as data:
+        return _standardised(np.ascontiguousarray(data["X"], float), data["y"])
+
+
+def _target(X, true, rng):
+    slopes = np.zeros(X.shape[1])
+    slopes[rng.choice(X.shape[1], true, replace=False)] = rng.standard_normal(true)
+    signal = X @ slopes
+    return signal + signal.std() / np.sqrt(3) * rng.standard_normal(X.shape[0])
+
+
+def _standardised(X, y):
+    """Sparse columns are scaled but not centred."""
+    if scipy.sparse.issparse(X):
+        variance = np.ravel(X.power(2).mean(0)) - np.ravel(X.mean(0)) ** 2
+        X = X.multiply(1 / np.sqrt(np.where(variance > 0, variance, 1))).tocsc()
+    else:
+        X = (X - X.mean(0)) / X.std(0)
+    return X, (y - y.mean(0)) / y.std(0)
+
+
+# name: how to make it, and the last alpha of its path over the first
+MAIN = {
+    "4177 × 10": (lambda: synthetic(4177, 10, "equal", 0.85, 6), 1e-4),
+    "gasoline 60 × 401": (lambda: public("gasoline"), 1e-2),
+    "riboflavin 71 × 4088": (lambda: public("riboflavin"), 1e-2),
+    "Ames 2930 × 327": (lambda: public("ames"), 1e-4),
+    "200,000 × 200": (lambda: synthetic(200_000, 200, "ar", 0.7, 40), 1e-4),
+    "5000 × 1000": (lambda: synthetic(5000, 1000, "ar", 0.7, 100), 1e-3),
+    "200 × 20,000": (lambda: synthetic(200, 20_000, "equal", 0.5, 20), 1e-2),
+    "1000 × 20,000": (lambda: synthetic(1000, 20_000, "ar", 0.5, 100), 1e-2),
+    "sparse 20,000 × 50,000": (lambda: sparse(20_000, 50_000, 1_500_000, 500), 3e-2),
+}
+OTHER = {
+    "100 × 20": (lambda: synthetic(100, 20, "ar", 0.5, 6), 1e-3),
+    "1,000,000 × 20": (lambda: synthetic(1_000_000, 20, "ar", 0.5, 10), 1e-3),
+    "50,000 × 100": (lambda: synthetic(50_000, 100, "ar", 0.5, 20), 1e-3),
+    "2000 × 300, 1000 targets": (lambda: synthetic(2000, 300, "ar", 0.5, 30, targets=1000), 1e-3),
+}
+FRESH = {
+    "300 × 60, AR 0.95": (lambda: synthetic(300, 60, "ar", 0.95, 12, seed=11), 1e-3),
+    "30,000 × 40, equal 0.3": (lambda: synthetic(30_000, 40, "equal", 0.3, 25, seed=12), 1e-4),
+    "800 × 700, AR 0.3": (lambda: synthetic(800, 700, "ar", 0.3, 50, seed=13), 1e-2),
+    "500 × 1500, equal 0.8": (lambda: synthetic(500, 1500, "equal", 0.8, 30, seed=14), 1e-2),
+    "120 × 3000, AR 0.9": (lambda: synthetic(120, 3000, "ar", 0.9, 8, seed=15), 1e-2),
+    "50 × 100,000, AR 0": (lambda: synthetic(50, 100_000, "ar", 0, 6, seed=16), 5e-2),
+    "12,000 × 450, AR 0.99": (lambda: synthetic(12_000, 450, "ar", 0.99, 60, seed=17), 1e-3),
+    "3000 × 6000, AR 0.6": (lambda: synthetic(3000, 6000, "ar", 0.6, 200, seed=18), 5e-2),
+    "sparse 5000 × 20,000": (lambda: sparse(5000, 20_000, 400_000, 100, seed=19), 5e-2),
+    "we8there 6166 × 2640": (lambda: public("we8there"), 1e-2),
+}
+PROBLEMS = MAIN | OTHER | FRESH

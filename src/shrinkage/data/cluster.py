@@ -1,0 +1,26 @@
+"""A row source whose batches are Dask tasks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shrinkage.data.rows import Result
+from shrinkage.data.storage import spans
+
+FAN_IN = 4
+
+
+@dataclass(frozen=True)
+class DaskSource:
+    parts: Sequence[Any]  # delayed batches, in the order of the rows
+
+    def reduce(
+        self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        """Merge in a tree on the workers, so that only one result comes back."""
+        from dask import delayed
+
+        level = [delayed(function)(part) for part in self.parts]
+        while len(level) > 1:
+            level = [delayed(merge)(level[span]) for span in spans(len(level), FAN_IN)]
+        return level[0].compute()

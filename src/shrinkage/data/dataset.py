@@ -1,0 +1,76 @@
+"""Rows divided into cells, from which any training set and any validation error follow."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from shrinkage.data.moments import Moments, merged, moments_of
+from shrinkage.data.problem import DesignProblem, GramProblem, Problem
+from shrinkage.data.rows import Batch, Mapped, Rows, gathered
+from shrinkage.data.storage import Array, is_sparse
+
+MOMENT_LIMIT = 4000  # features up to which tall dense data is reduced to moments
+SPARSE_MOMENT_LIMIT = 1000
+NO_ROWS = "There are no rows to fit: sample_weight is zero for all of them."
+
+
+def suits_moments(rows: int, features: int, sparse: bool = False) -> bool:
+    return rows > features and features <= (SPARSE_MOMENT_LIMIT if sparse else MOMENT_LIMIT)
+
+
+class Dataset:
+    """Tall data is read once, into moments per cell. Other data is held in memory."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        cells: int = 1,
+        intercept: bool = True,
+        ranges: bool = False,
+        tall: bool | None = None,
+    ) -> None:
+        """`ranges` prepares for min-max scaling. Rows in batches are taken to be tall."""
+        if tall is None:
+            tall = not isinstance(rows, Batch) or suits_moments(*rows.X.shape, is_sparse(rows.X))
+        self.rows, self.cells, self.intercept = rows if tall else gathered(rows), cells, intercept
+        self.moments: list[Moments | None] | None = None
+        if tall:
+            self.moments = rows.reduce(partial(_moments_by_cell, cells, ranges), _merged_by_cell)
+
+    def rows_in(self, cells: Sequence[int] | None) -> Rows:
+        if cells is None:
+            return self.rows
+        return Mapped(self.rows, partial(Batch.within, cells=cells))
+
+    def moments_in(self, cells: Sequence[int] | None = None) -> Moments | None:
+        assert self.moments is not None
+        return merged(self.moments if cells is None else [self.moments[cell] for cell in cells])
+
+    def has_rows(self, cells: Sequence[int]) -> bool:
+        if self.moments is None:
+            return bool(gathered(self.rows_in(cells)).weights.any())
+        return any(self.moments[cell] is not None for cell in cells)
+
+    def problem(self, cells: Sequence[int] | None = None) -> Problem:
+        """The least-squares problem of these cells, or of all."""
+        if self.moments is None:
+            batch = gathered(self.rows_in(cells))
+            if batch.weight is not None and not batch.weight.any():
+                raise ValueError(NO_ROWS)
+            return DesignProblem(batch, self.intercept)
+        moments = self.moments_in(cells)
+        if moments is None:
+            raise ValueError(NO_ROWS)
+        return GramProblem(moments, self.intercept, self.rows_in(cells))
+
+
+def _moments_by_cell(cells: int, ranges: bool, batch: Batch) -> list[Moments | None]:
+    if batch.cell is None:
+        return [moments_of(batch, None, ranges)]
+    members: list[Array] = [np.flatnonzero(batch.cell == cell) for cell in range(cells)]
+    return [moments_of(batch, index, ranges) for index in members]
+
+
+def _merged_by_cell(parts: Sequence[list[Moments | None]]) -> list[Moments | None]:
+    return [merged(cell) for cell in zip(*parts, strict=True)]

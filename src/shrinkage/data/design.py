@@ -1,0 +1,156 @@
+"""The caller's X as unit-variance columns, with centring, scaling and weights left implicit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from shrinkage.data.columns import PlainColumns, RowColumns
+from shrinkage.data.moments import dwarfed, shift_for
+from shrinkage.data.storage import (
+    ALL,
+    Array,
+    Index,
+    Matrix,
+    beside,
+    is_float64,
+    is_sparse,
+    namespace,
+    product,
+    scaled,
+    shifted,
+    spans,
+    take,
+    to_host,
+)
+
+CHUNK_ENTRIES = 2**22  # the most entries of X that are converted to float64 at a time
+
+
+@dataclass
+class Design(RowColumns):
+    """Z = diag(root) (X - shift - offset) diag(inverse_unit), for dense or sparse X."""
+
+    X: Matrix
+    root: Array  # the square root of each row's share of the weight
+    shift: Array | None  # subtracted entry by entry, since it would swamp a product
+    offset: Array | None  # what is left of the mean; None without an intercept
+    inverse_unit: Array
+    _recent: tuple[Array, Matrix] | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.rows = len(self.root)
+
+    def forward(self, coefs: Array) -> Array:
+        coefs = coefs * self.inverse_unit
+        first, *rest = (product(coefs[:, span], X.T) for span, X in _chunks(self.X, self.shift))
+        fitted = sum(rest, first)
+        if self.offset is not None:
+            fitted -= (coefs @ self.offset)[:, None]
+        fitted *= self.root
+        return fitted
+
+    def backward(self, residuals: Array) -> Array:
+        if self.offset is not None:  # centring the residuals spares centring the columns
+            residuals = residuals - (residuals @ self.root)[:, None] * self.root
+        residuals = residuals * self.root
+        parts = [product(residuals, X) for _, X in _chunks(self.X, self.shift)]
+        corr = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        corr *= self.inverse_unit
+        return corr
+
+    def kernel(self, factors: Array) -> Array:
+        factors = factors * self.inverse_unit
+        uniform = np.ptp(factors) <= 1e-15 * factors[0]  # unscaled ridge: X needs no copy
+        kernel = np.zeros((self.rows, self.rows))
+        for span, X in _chunks(self.X, self.shift, copied=not uniform):
+            X = X if uniform else scaled(X, factors[span], axis=1)
+            kernel += to_host(X @ X.T)
+        if self.offset is not None:
+            share = self.root**2
+            kernel -= share @ kernel
+            kernel -= (kernel @ share)[:, None]
+        root = self.root * factors[0] if uniform else self.root
+        kernel *= root
+        kernel *= root[:, None]
+        return kernel
+
+    def gram(self, index: Index = ALL) -> Array:
+        if not is_sparse(self.X):
+            return self.take(ALL).gram(index)
+        gram = to_host(scaled(take(self.X, index, axis=1), self.root**2).T @ self.X)
+        if self.offset is not None:
+            gram -= self.offset[index, None] * self.offset
+        gram *= self.inverse_unit
+        gram *= self.inverse_unit[index, None]
+        return gram
+
+    def take(self, index: Index) -> RowColumns:
+        if is_sparse(self.X):
+            offset = None if self.offset is None else self.offset[index]
+            X = self.X if index is ALL else self.X[:, index]
+            return replace(self, X=X, offset=offset, inverse_unit=self.inverse_unit[index])
+        if isinstance(index, slice):
+            return PlainColumns(self._standardised(index))
+        # Gathering columns from rows is slow, and working sets overlap: keep the last one.
+        if self._recent is None:
+            stored = self._standardised(index)
+        else:
+            places, stored = self._recent
+            places = places[index]
+            new = (places < 0).nonzero()[0]
+            if not len(new):
+                return PlainColumns(take(stored, places))
+            places[new] = stored.shape[0] + np.arange(len(new))
+            stored = take(
+                namespace(stored).concat([stored, self._standardised(index[new])]), places
+            )
+        places = np.full(len(self.inverse_unit), -1)
+        places[index] = np.arange(len(index))
+        self._recent = places, stored
+        return PlainColumns(stored)
+
+    def _standardised(self, index: Index) -> Matrix:
+        X = shifted(take(self.X, index, axis=1), None if self.shift is None else self.shift[index])
+        X = shifted(X, None if self.offset is None else self.offset[index])
+        X = scaled(X, self.inverse_unit[index], axis=1)
+        X *= beside(X, self.root[:, None])
+        return X.T
+
+
+def _chunks(X: Matrix, shift: Array | None, copied: bool = False) -> Iterator[tuple[slice, Matrix]]:
+    """X - shift in float64: whole if no copy is needed, else a few columns at a time."""
+    if is_sparse(X) or (shift is None and not copied and is_float64(X)):
+        yield ALL, X
+        return
+    for span in spans(X.shape[1], max(1, CHUNK_ENTRIES // X.shape[0])):
+        yield span, shifted(X[:, span], None if shift is None else shift[span])
+
+
+def centring(X: Matrix, share: Array) -> tuple[Matrix, Array | None, Array, Array, Array]:
+    """X ready for products, the shift still to subtract, and the offsets, means and variances."""
+    converted_whole = is_sparse(X) or X.shape[0] * X.shape[1] <= CHUNK_ENTRIES
+    source, shift = X.tocsc() if is_sparse(X) else X, None
+    with np.errstate(all="ignore"):
+        for attempt in range(3):
+            X, pending = (shifted(source, shift), None) if converted_whole else (source, shift)
+            offset, squares = np.concatenate([_sums(c, share) for _, c in _chunks(X, pending)], 1)
+            variance = np.maximum(squares - offset * offset, 0)
+            mean = offset if shift is None else shift + offset
+            if attempt == 2 or not dwarfed(offset, variance, mean).any():
+                break
+            shift = shift_for(mean, variance)
+    return X, pending, offset, mean, variance
+
+
+def _sums(X: Matrix, share: Array) -> Array:
+    """The weighted mean and mean square of each column."""
+    if is_sparse(X):
+        squares = share @ X.multiply(X)
+    elif not isinstance(X, np.ndarray):
+        squares = product(share, X * X)
+    elif share.min() == share.max():
+        squares = np.einsum("ij,ij->j", X, X) * share[0]
+    else:
+        squares = np.einsum("i,ij,ij->j", share, X, X)
+    return np.array([product(share, X), squares])

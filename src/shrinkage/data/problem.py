@@ -1,0 +1,183 @@
+"""Least squares on unit-variance columns, from moments or from the rows themselves."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from shrinkage.data.columns import Columns, GramColumns
+from shrinkage.data.design import Design, centring
+from shrinkage.data.moments import Moments, require_finite
+from shrinkage.data.rows import Batch, Rows, sampled
+from shrinkage.data.scaling import Scale, deviation_of, scaling
+from shrinkage.data.storage import ALL, Array, Index, extremes, is_sparse, shifted, to_host
+
+
+class Problem(ABC):
+    """Minimise |y - Zw|² / 2, where the rows of Z and y carry the root of their share of weight."""
+
+    columns: Columns
+    corr: Array  # Z'y, one row per target
+    sparse = False
+
+    def __init__(
+        self,
+        source: Rows | None,
+        count: int,
+        weight: float,
+        mean: Array,
+        variance: Array,
+        features: int,
+        intercept: bool,
+    ) -> None:
+        """`mean` and `variance` run over the features and then the targets."""
+        self.source, self.count, self.weight, self.intercept = source, count, weight, intercept
+        self.features, self.targets = features, len(mean) - features
+        deviation = deviation_of(mean, variance)
+        unit = deviation if intercept else np.hypot(deviation, mean)
+        centre = mean if intercept else np.zeros_like(mean)
+        self.mean, self.deviation = mean[:features], deviation[:features]
+        self.centre, self.y_centre = centre[:features], centre[features:]
+        self.y_unit = unit[features:]
+        # A constant column becomes a column of zeros, which no solver ever uses.
+        self.inverse_unit = np.divide(
+            1, unit[:features], out=np.zeros(features), where=unit[:features] > 0
+        )
+        self._scalings: dict[str, tuple[Array, Array]] = {}
+
+    @abstractmethod
+    def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
+        """Every column's correlation with the residual, and its mean square, for each fit."""
+
+    @abstractmethod
+    def _ranges(self) -> Array: ...
+
+    @abstractmethod
+    def _masked(self, keep: Array) -> Columns: ...
+
+    def scaling(self, kind: Scale) -> tuple[Array, Array]:
+        """The centre and the spread of each column, learned from these rows alone."""
+        if kind not in self._scalings:
+            statistics = self.mean, self.deviation, self._ranges, self._sample
+            self._scalings[kind] = scaling(kind, *statistics)
+        return self._scalings[kind]
+
+    def _sample(self) -> Batch:
+        if self.source is None:
+            raise ValueError('scale="robust" needs all rows at once; use "standard" or "minmax".')
+        return sampled(self.source, self.count)
+
+    def without(self, dropped: Array) -> Self:
+        """The problem with these columns set to zero."""
+        other, keep = copy(self), ~dropped
+        other.inverse_unit, other.corr = self.inverse_unit * keep, self.corr * keep
+        other.columns = self._masked(keep)
+        return other
+
+    def standardised(self, block: Batch) -> tuple[Array, Array]:
+        """Some of the source's rows as rows of Z and y."""
+        root = np.sqrt(block.weights / self.weight)[:, None]
+        X = to_host(block.X) if is_sparse(block.X) else block.X
+        Z = self._centred(X)
+        Z *= self.inverse_unit
+        Z *= root
+        return Z, (block.y - self.y_centre) * root * (self.y_unit > 0)
+
+    def _centred(self, X: Array) -> Array:
+        return to_host(shifted(X, self.centre))
+
+    def triangle(self) -> Array:
+        """R from the QR factorisation of [Z y], which does not square the condition number."""
+
+        def factor(parts: Sequence[Array]) -> Array:
+            return np.linalg.qr(np.concatenate(parts), mode="r")[: self.features]
+
+        def of_batch(batch: Batch) -> Array:
+            found = np.zeros((0, self.features + self.targets))
+            for block in batch.blocks(least=4 * self.features):
+                found = factor([found, np.hstack(self.standardised(block))])
+            return found
+
+        assert self.source is not None
+        return self.source.reduce(of_batch, factor)
+
+
+class GramProblem(Problem):
+    """Tall data: the moments say all that a fit needs."""
+
+    columns: GramColumns
+
+    def __init__(self, moments: Moments, intercept: bool, source: Rows | None = None) -> None:
+        p, mean, weight = moments.cross.shape[1], moments.mean, moments.weight
+        variance = np.concatenate([moments.variance, moments.y_squares / weight])
+        super().__init__(source, moments.count, weight, mean, variance, p, intercept)
+        self._extremes = moments.ranges
+        self._rounding = ((moments.shift - mean) + moments.offset)[:p] * intercept
+        cross = moments.cross if intercept else moments.cross + weight * mean[:, None] * mean[:p]
+        cross = cross * (self.inverse_unit / weight)
+        cross *= np.concatenate([self.inverse_unit, self.y_unit > 0])[:, None]
+        self.columns, self.corr = GramColumns(cross[:p]), cross[p:]
+
+    def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
+        start = self.corr[target]
+        corr = start - coefs @ self.columns.gram(index)
+        explained = np.vecdot(coefs, start[..., index] + corr[:, index])
+        return corr, np.maximum(self.y_unit[target] ** 2 - explained, 0)
+
+    def _ranges(self) -> Array:
+        assert self._extremes is not None
+        return self._extremes
+
+    def _masked(self, keep: Array) -> Columns:
+        return GramColumns(self.columns.matrix * keep * keep[:, None])
+
+    def _centred(self, X: Array) -> Array:
+        Z = super()._centred(X)
+        Z -= self._rounding  # what the mean lost by being stored in one float
+        return Z
+
+
+class DesignProblem(Problem):
+    """Wide or large sparse data: every question is answered by a product with X."""
+
+    columns: Design
+    source: Batch
+
+    def __init__(self, batch: Batch, intercept: bool) -> None:
+        batch = batch.counted()
+        weight = float(batch.weights.sum())
+        share = batch.weights / weight
+        X, shift, offset, mean, variance = centring(batch.X, share)
+        with np.errstate(all="ignore"):
+            y_mean = batch.y[0] + share @ (batch.y - batch.y[0])
+            y_variance = share @ (batch.y - y_mean) ** 2
+        require_finite(variance, y_variance)
+        both = np.concatenate([mean, y_mean]), np.concatenate([variance, y_variance])
+        super().__init__(batch, len(batch), weight, *both, len(mean), intercept)
+        self.sparse = is_sparse(X)
+        if not intercept:
+            X, shift = shifted(batch.X.tocsc()) if self.sparse else batch.X, None
+        root = np.sqrt(share)
+        self.columns = Design(X, root, shift, offset if intercept else None, self.inverse_unit)
+        self.y = ((batch.y - self.y_centre) * (self.y_unit > 0)).T * root
+        self.corr = self.columns.backward(self.y)
+
+    def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
+        columns = self.columns if index is ALL else self.columns.take(index)
+        residuals = self.y[target] - columns.forward(coefs)
+        return self.columns.backward(residuals), np.vecdot(residuals, residuals)
+
+    def _ranges(self) -> Array:
+        return extremes(self.source.X)
+
+    def _masked(self, keep: Array) -> Columns:
+        return replace(self.columns, inverse_unit=self.inverse_unit * keep)
+
+    def _centred(self, X: Array) -> Array:
+        Z = super()._centred(X)
+        if self.intercept and len(Z) == self.count:
+            Z -= self.columns.root**2 @ Z  # what the mean lost by being stored in one float
+        return Z

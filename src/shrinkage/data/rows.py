@@ -1,0 +1,138 @@
+"""The row source: map a function over batches of rows and merge the results.
+
+Arrays in memory, files read in batches and Dask collections differ only in `reduce`.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from shrinkage.data.storage import Array, Index, Matrix, is_sparse, spans, take, to_host
+
+Item = TypeVar("Item", covariant=True)
+Result = TypeVar("Result")
+
+BLOCK_ENTRIES = 2**19  # a converted block of this many entries stays in the processor's cache
+SAMPLE_ROWS = 100_000
+
+
+class Source(Protocol[Item]):
+    def reduce(
+        self, function: Callable[[Item], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        """Apply `function` to each batch and merge the results, in the order of the rows."""
+
+
+@dataclass
+class Batch:
+    """Consecutive rows. A batch is also the source of its own rows."""
+
+    X: Matrix
+    y: Array  # one column per target
+    weight: Array | None = None
+    cell: Array | None = None  # folds are unions of cells
+    start: int = 0  # the number of rows that come before
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def reduce(self, function: Callable[["Batch"], Result], merge: object) -> Result:
+        return function(self)
+
+    @property
+    def weights(self) -> Array:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    def take(self, index: Index) -> "Batch":
+        if not isinstance(index, slice) and len(index) and (np.diff(index) == 1).all():
+            index = slice(int(index[0]), int(index[-1]) + 1)  # a view instead of a copy
+        weight, cell = (None if a is None else a[index] for a in (self.weight, self.cell))
+        return Batch(take(self.X, index), self.y[index], weight, cell)
+
+    def counted(self) -> "Batch":
+        """The rows of positive weight."""
+        if self.weight is None or self.weight.all():
+            return self
+        return self.take(self.weight.nonzero()[0])
+
+    def blocks(self, index: Array | None = None, least: int = 1) -> Iterator["Batch"]:
+        """The rows of positive weight, among `index` if given, a block at a time."""
+        size = max(least, BLOCK_ENTRIES // (self.X.shape[1] + self.y.shape[1]))
+        if index is None and size >= len(self):
+            pieces = iter([self])
+        elif index is None:
+            pieces = (self.take(span) for span in spans(len(self), size))
+        else:
+            pieces = (self.take(index[span]) for span in spans(len(index), size))
+        return (block for block in map(Batch.counted, pieces) if len(block))
+
+    def within(self, cells: Sequence[int]) -> "Batch":
+        """The same rows, with no weight outside the cells."""
+        assert self.cell is not None
+        return replace(self, weight=self.weights * np.isin(self.cell, cells))
+
+
+Rows = Source[Batch]
+
+
+@dataclass(frozen=True)
+class Mapped(Generic[Item]):
+    """A source whose batches pass through `transform` first."""
+
+    source: Source[Any]
+    transform: Callable[[Any], Item]
+
+    def reduce(
+        self, function: Callable[[Item], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        return self.source.reduce(partial(_composed, function, self.transform), merge)
+
+
+def _composed(outer: Callable[[Any], Result], inner: Callable[[Any], Any], item: Any) -> Result:
+    return outer(inner(item))
+
+
+def stacked(batches: Sequence[Batch]) -> Batch:
+    """One batch with the rows of all."""
+    if is_sparse(batches[0].X):
+        X = sys.modules["scipy.sparse"].vstack([batch.X for batch in batches], format="csr")
+    else:
+        X = np.concatenate([to_host(batch.X) for batch in batches])
+    y = np.concatenate([batch.y for batch in batches])
+    weighted = batches[0].weight is not None
+    weight = np.concatenate([batch.weights for batch in batches]) if weighted else None
+    cells = [batch.cell for batch in batches if batch.cell is not None]
+    return Batch(X, y, weight, np.concatenate(cells) if cells else None)
+
+
+def gathered(rows: Rows) -> Batch:
+    return rows.reduce(lambda batch: batch, stacked)
+
+
+def row_hash(numbers: Array, seed: int = 0) -> Array:
+    """A well-mixed 64-bit key for each row number, whatever batch the row arrives in."""
+    keys = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return keys ^ (keys >> np.uint64(31))
+
+
+def in_sample(start: int, count: int, share: float, seed: int = 0) -> Array:
+    """Which of `count` rows from `start` fall in a seeded sample of about that share."""
+    return row_hash(np.arange(start, start + count), seed) / 2.0**64 <= share
+
+
+def sampled(rows: Rows, count: int) -> Batch:
+    """All the rows if they are in memory, or else a seeded sample of them."""
+    if isinstance(rows.source if isinstance(rows, Mapped) else rows, Batch):
+        return gathered(rows)
+
+    def sample(batch: Batch) -> Batch:
+        chosen = in_sample(batch.start, len(batch), SAMPLE_ROWS / count)
+        return batch.take(chosen.nonzero()[0]).counted()
+
+    return rows.reduce(sample, stacked)

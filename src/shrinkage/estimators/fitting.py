@@ -1,0 +1,47 @@
+"""Run the solver that was asked for, and say so if its answer is not certified."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from shrinkage.data.storage import Array
+from shrinkage.errors import ConvergenceWarning
+from shrinkage.solvers.descent import Descent, Trace, run_descent
+from shrinkage.solvers.result import Fits
+from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.working_set import joined
+
+REMEDIES = {
+    None: "Raise max_iter or alpha, or scale the columns.",
+    "gradient": 'Raise max_iter, set learning_rate=None, or use solver="auto".',
+    "proximal": 'Raise max_iter, set learning_rate=None, or use solver="auto".',
+    "subgradient": 'Subgradient steps only approach the optimum; "proximal" and "auto" reach it.',
+}
+
+
+def fit(solver: Solver, alphas: Array, descent: Descent | None) -> tuple[Fits, list[Trace]]:
+    """Fits by target and alpha; for a teaching solver, also a trace of each in the same order."""
+    traces: list[Trace] = []
+    if descent is None:
+        fits = solver.fit(alphas)
+    else:
+        problem = solver.problem
+        rows = np.broadcast_to(alphas, (problem.targets, alphas.shape[-1]))
+        paths = [[run_descent(solver, descent, a, t) for a in row] for t, row in enumerate(rows)]
+        solutions = [joined([(t.solution, 1) for t in path], problem.features) for path in paths]
+        fits, traces = solver.in_callers_units(solutions), [t for path in paths for t in path]
+        errors = np.reshape([trace.intercept_error for trace in traces], rows.shape)
+        fits = replace(fits, intercepts=fits.intercepts - errors)
+    warn_if_short(fits.shortfall, "The fit", descent)
+    return fits, traces
+
+
+def warn_if_short(shortfall: float, what: str, descent: Descent | None = None) -> None:
+    if shortfall:
+        warnings.warn(
+            f"{what} did not converge: its duality gap is {shortfall:.2g} of the null model's "
+            f"loss. {REMEDIES[descent.rule if descent else None]}",
+            ConvergenceWarning,
+            stacklevel=5,
+        )

@@ -1,0 +1,118 @@
+"""Ridge, lasso and elastic net at a given alpha."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+from numpy.typing import ArrayLike
+
+from shrinkage.data.dataset import MOMENT_LIMIT, NO_ROWS, Dataset
+from shrinkage.data.moments import Moments, merged
+from shrinkage.data.problem import GramProblem, Problem
+from shrinkage.estimators.base import LinearModel
+from shrinkage.estimators.inputs import Inputs, checked_inputs, require_same_columns
+from shrinkage.estimators.options import checked_alphas, checked_number
+from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.solve import Solver
+
+
+@dataclass(eq=False, repr=False)
+class PlainModel(LinearModel):
+    alpha: ArrayLike = 1.0
+
+    def _own_objective(self, features: int) -> Objective:
+        return self._objective(features, self.l1_ratio, self._summed)  # type: ignore[attr-defined]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Fit the model. Weights count as repeated rows. The input is always checked."""
+        inputs = checked_inputs(X, y, sample_weight)
+        objective = self._own_objective(inputs.features)
+        dataset = Dataset(inputs.rows, 1, self.fit_intercept, self.scale == "minmax")
+        self._solve(dataset.problem(), objective, inputs)
+        self._moments: Moments | None = dataset.moments[0] if dataset.moments else None
+        self._incremental = False
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows. The model becomes the one that `fit` gives on all the rows so far."""
+        inputs = checked_inputs(X, y, sample_weight)
+        objective, ranges = self._own_objective(inputs.features), self.scale == "minmax"
+        if self.scale == "robust":
+            raise ValueError(
+                'partial_fit cannot learn scale="robust", which needs all rows at once.'
+            )
+        if inputs.features > MOMENT_LIMIT:
+            raise ValueError(f"partial_fit takes {MOMENT_LIMIT} features; X has {inputs.features}.")
+        earlier = getattr(self, "_moments", None)
+        if self.__sklearn_is_fitted__():
+            require_same_columns(self, inputs.names, inputs.features)
+            if earlier is None or (ranges and earlier.ranges is None):
+                raise ValueError(
+                    "partial_fit cannot go on from this fit, which kept no moments for it. "
+                    "Use partial_fit from the first batch on."
+                )
+            inputs.names = getattr(self, "feature_names_in_", None)
+        new = Dataset(inputs.rows, ranges=ranges, tall=True).moments_in()
+        if earlier and new and earlier.cross.shape != new.cross.shape:
+            raise ValueError("y has another number of columns than in the earlier batches.")
+        moments = merged([earlier, new])
+        if moments is None:
+            raise ValueError(NO_ROWS)
+        self._solve(GramProblem(moments, self.fit_intercept), objective, inputs)
+        self._moments, self._incremental = moments, True
+        return self
+
+    def _solve(self, problem: Problem, objective: Objective, inputs: Inputs) -> None:
+        alphas = checked_alphas("alpha", self.alpha)
+        if len(alphas) not in (1, problem.targets):
+            raise ValueError(
+                f"alpha has {len(alphas)} values, but y has {problem.targets} columns."
+            )
+        self._fit_at(Solver(problem, objective), alphas, inputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Moments are large and tell of the training data, so only `partial_fit` saves them."""
+        if getattr(self, "_incremental", True):
+            return vars(self)
+        return {**vars(self), "_moments": None}
+
+
+@dataclass(eq=False, repr=False)
+class Ridge(PlainModel):
+    """Minimise RSS + alpha ‖w‖². `alpha` may hold one value for each target."""
+
+    l1_ratio: ClassVar[float] = 0.0
+    _summed: ClassVar[bool] = True
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SparseModel(PlainModel):
+    # Accepted so that scikit-learn scripts run. They cannot change an exact answer.
+    precompute: Any = False
+    warm_start: bool = False
+    selection: str = "cyclic"
+
+
+@dataclass(eq=False, repr=False)
+class Lasso(SparseModel):
+    """Minimise RSS / 2n + alpha ‖w‖₁."""
+
+    l1_ratio: ClassVar[float] = 1.0
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ElasticNet(SparseModel):
+    """Minimise RSS / 2n + alpha l1_ratio ‖w‖₁ + alpha (1 − l1_ratio) ‖w‖² / 2."""
+
+    l1_ratio: float = 0.5
+
+
+@dataclass(eq=False, repr=False)
+class RelaxedLasso(Lasso):
+    """`gamma` times the lasso, plus 1 − `gamma` times least squares on the features it chose."""
+
+    _: KW_ONLY
+    gamma: float = 0.5
+
+    def _own_objective(self, features: int) -> Objective:
+        gamma = checked_number("gamma", self.gamma, most=1)
+        return replace(super()._own_objective(features), gamma=gamma)

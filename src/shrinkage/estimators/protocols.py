@@ -1,0 +1,92 @@
+"""What scikit-learn expects of an estimator, without importing it until it asks."""
+
+import inspect
+import sys
+from dataclasses import fields
+from typing import Any, Self
+
+from shrinkage import errors
+
+
+def familiar(name: str, own: type) -> Any:
+    """scikit-learn's class of this name if the caller has loaded it, or else our own."""
+    return getattr(sys.modules.get("sklearn.exceptions"), name, own)
+
+
+class Estimator:
+    """A dataclass whose fields are its options."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+    def set_params(self, **params: Any) -> Self:
+        known = self.get_params()
+        for name, value in params.items():
+            if name not in known:
+                raise ValueError(
+                    f"Invalid parameter {name!r} for {type(self).__name__}; "
+                    f"valid parameters are {sorted(known)}."
+                )
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{field.name}={getattr(self, field.name)!r}"
+            for field in fields(self)  # type: ignore[arg-type]
+            if repr(getattr(self, field.name)) != repr(field.default)
+        )
+        return f"{type(self).__name__}({', '.join(sorted(changed))})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "n_features_in_" in vars(self)
+
+    def _require_fitted(self) -> None:
+        if "n_features_in_" not in vars(self):
+            error = familiar("NotFittedError", errors.NotFittedError)
+            raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags, TransformerTags
+
+        if hasattr(self, "transform"):
+            return Tags(None, TargetTags(required=False), transformer_tags=TransformerTags())
+        return Tags(
+            "regressor",
+            TargetTags(required=True, multi_output=True),
+            regressor_tags=RegressorTags(),
+            input_tags=InputTags(sparse=True),
+        )
+
+    def get_metadata_routing(self) -> Any:
+        """Until the caller says where weights go, passing them is an error, never ignored."""
+        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+        if hasattr(self, "_metadata_request"):
+            return get_routing_for_object(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        splitter = get_routing_for_object(getattr(self, "cv", None))
+        for method in ("fit", "partial_fit", "score"):
+            accepted = inspect.signature(getattr(self, method, lambda: None)).parameters
+            for name in {"sample_weight", "groups"} & set(accepted):
+                wanted = True if splitter.consumes("split", [name]) else None
+                getattr(request, method).add_request(param=name, alias=wanted)
+        return request
+
+    def _request(self, method: str, aliases: dict[str, bool | str | None]) -> Self:
+        request = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            if name not in getattr(request, method).requests:
+                raise TypeError(f"{type(self).__name__}.{method} takes no metadata named {name!r}.")
+            getattr(request, method).add_request(param=name, alias=alias)
+        self._metadata_request: Any = request
+        return self
+
+    def set_fit_request(self, **aliases: bool | str | None) -> Self:
+        return self._request("fit", aliases)
+
+    def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
+        return self._request("partial_fit", aliases)
+
+    def set_score_request(self, **aliases: bool | str | None) -> Self:
+        return self._request("score", aliases)

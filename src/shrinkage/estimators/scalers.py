@@ -1,0 +1,74 @@
+"""The three scalings as transformers. They learn what `scale=` learns."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from shrinkage.data.dataset import Dataset
+from shrinkage.data.scaling import Scale
+from shrinkage.data.storage import Array, is_sparse
+from shrinkage.estimators.inputs import (
+    checked_batch,
+    checked_matrix,
+    column_names,
+    numbers,
+    remember_columns,
+    require_same_columns,
+)
+from shrinkage.estimators.protocols import Estimator
+
+
+@dataclass(eq=False, repr=False)
+class Scaler(Estimator):
+    """Maps each column to (x − `center_`) / `scale_`. A constant column is only shifted."""
+
+    _kind: ClassVar[Scale]
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        names, X = column_names(X), _dense(X)
+        batch = checked_batch(X, np.zeros(len(X)), sample_weight)
+        self.center_, self.scale_ = Dataset(batch, tall=False).problem().scaling(self._kind)
+        remember_columns(self, names, X.shape[1])
+        return self
+
+    def transform(self, X: Any) -> Array:
+        return (self._checked(X) - self.center_) / self.scale_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def inverse_transform(self, X: Any) -> Array:
+        return self._checked(X) * self.scale_ + self.center_
+
+    def _checked(self, X: Any) -> Array:
+        self._require_fitted()
+        names, X = column_names(X), _dense(X)
+        require_same_columns(self, names, X.shape[1])
+        if not np.isfinite(X).all():
+            raise ValueError("X contains NaN or infinity; remove or fill in those values.")
+        return X
+
+
+def _dense(X: Any) -> Array:
+    if is_sparse(X):
+        raise ValueError("Centring would make sparse X dense. Use the estimators' scale= instead.")
+    return checked_matrix(numbers(X, "X"))
+
+
+class StandardScaler(Scaler):
+    """Subtract the mean and divide by the standard deviation (ddof 0)."""
+
+    _kind = "standard"
+
+
+class MinMaxScaler(Scaler):
+    """Map each column's range to 0 to 1."""
+
+    _kind = "minmax"
+
+
+class RobustScaler(Scaler):
+    """Subtract the median and divide by the interquartile range, or if 0 the standard deviation."""
+
+    _kind = "robust"

@@ -1,0 +1,73 @@
+"""Turn the caller's `cv` and `groups` into splits."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from shrinkage.data.dataset import Dataset
+from shrinkage.data.rows import Batch
+from shrinkage.data.storage import Array, on_device, to_host
+from shrinkage.estimators.inputs import Inputs
+from shrinkage.estimators.options import checked_count
+from shrinkage.selection import folds
+from shrinkage.selection.folds import Split
+
+MOST_CELLS = 50  # with more folds, moments are not kept for all at once
+
+
+def splits_of(
+    cv: Any, inputs: Inputs, y: Any, groups: Any, intercept: bool, ranges: bool
+) -> tuple[Dataset, Iterable[Split]]:
+    """All the rows, and splits that can be gone through more than once."""
+    if groups is not None:
+        groups = np.asarray(to_host(groups) if on_device(groups) else groups)
+        if groups.shape != (inputs.count,):
+            raise ValueError(f"groups has shape {groups.shape}, but X has {inputs.count} rows.")
+    pairs = None
+    if cv is None or isinstance(cv, Integral):
+        count = 5 if cv is None else checked_count("cv", cv, least=2)
+        counted = np.ones(inputs.count, bool)
+        if inputs.weight is not None:
+            counted = np.asarray(inputs.weight > 0)
+        labels: Array | None
+        if groups is None:
+            labels = folds.consecutive_folds(counted, count)
+        else:
+            labels = folds.group_folds(groups, counted, count)
+    else:
+        pairs = _pairs(cv, inputs, y, groups)
+        labels, count = folds.as_partition(pairs, inputs.count), len(pairs)
+    if (
+        labels is not None
+        and count * inputs.features**2 <= MOST_CELLS * max(inputs.features, 300) ** 2
+    ):
+        dataset = Dataset(folds.labelled(inputs.rows, labels), count, intercept, ranges)
+        return dataset, folds.leave_each_out(dataset)
+    if pairs is None:
+        pairs = [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(count)]
+    options = {"intercept": intercept, "ranges": ranges}
+    splits = folds.PairSplits(inputs.rows, inputs.count, pairs, options)
+    return Dataset(inputs.rows, 1, intercept, ranges), splits
+
+
+def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[Array, Array]]:
+    if hasattr(cv, "split") and not isinstance(cv, str):
+        X = np.empty((inputs.count, 0))
+        if isinstance(inputs.rows, Batch) and not on_device(inputs.rows.X):
+            X = inputs.rows.X
+        y = to_host(y) if on_device(y) else y
+        cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
+    elif isinstance(cv, str) or not isinstance(cv, Iterable):
+        raise ValueError(
+            f'cv must be a count, a splitter, index pairs, "loo", "aic", "bic" or "ebic"; got {cv!r}.'
+        )
+    numbers, pairs = np.arange(inputs.count), list(cv)
+    try:
+        pairs = [(numbers[train], numbers[test]) for train, test in pairs]
+    except (IndexError, TypeError, ValueError) as error:
+        raise ValueError(f"cv must give pairs of training and test indices: {error}") from None
+    if not pairs:
+        raise ValueError("cv gives no splits. A generator can be used only once; pass a list.")
+    return pairs

@@ -1,0 +1,1 @@
+"""Ways to choose a model. They return choices; their callers refit."""

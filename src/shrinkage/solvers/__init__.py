@@ -1,0 +1,1 @@
+"""Clean numbers in, one frozen record out. Nothing here prints or warns."""

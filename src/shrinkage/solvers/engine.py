@@ -1,0 +1,94 @@
+"""Pick the algorithm for each working set, and carry its state over to the next."""
+
+import numpy as np
+
+from shrinkage.data.problem import Problem
+from shrinkage.data.storage import ALL, Array, Index
+from shrinkage.solvers.active_set import descend
+from shrinkage.solvers.block_pivoting import pivot_path
+from shrinkage.solvers.fista import accelerate
+from shrinkage.solvers.homotopy import follow_path
+from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.systems import ActiveSystems
+from shrinkage.solvers.tableau import Tableau
+
+DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice
+SPARSE_TABLE_LIMIT = 600  # past this, products with a large sparse X are cheaper than a table
+MAX_ITER = 20_000
+
+
+class Engine:
+    """Solves one target on a changing set of columns."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        target: int,
+        many_alphas: bool,
+        tol: float,
+        max_iter: int | None,
+    ) -> None:
+        self.problem, self.penalty, self.target = problem, penalty, target
+        self.many_alphas, self.tol, self.max_iter = many_alphas, tol, max_iter or MAX_ITER
+        self.y_unit = float(problem.y_unit[target])
+        self.piecewise_linear = penalty.piecewise_linear
+        self.index: Index = ALL
+        self._tableau: Tableau | None = None
+
+    def _needs_fista(self, size: int) -> bool:
+        problem = self.problem
+        if problem.count <= DENSE_LIMIT and self.penalty.l2.all():
+            return False  # the systems are never larger than the number of rows
+        large = problem.sparse and min(problem.count, problem.features) > DENSE_LIMIT
+        return size > (SPARSE_TABLE_LIMIT if large else DENSE_LIMIT)
+
+    def work_on(self, index: Index) -> None:
+        """Change the working set. Columns that stay keep their part of the table."""
+        self.iterative = self._needs_fista(
+            self.problem.features if index is ALL else np.size(index)
+        )
+        tableau = self._tableau = None if self.iterative else self._tableau
+        if tableau is not None:
+            new = np.zeros(self.problem.features, bool)
+            new[index] = True
+            keep = (new[self.index] | tableau.swept).nonzero()[0]
+            new[self.index] = False
+            index = np.concatenate([np.take(self.index, keep), new.nonzero()[0]])
+        self.index, self.columns = index, self.problem.columns.take(index)
+        self.inner, self.corr = self.penalty.take(index), self.problem.corr[self.target, index]
+        if tableau is not None:
+            tableau.exchange(keep, self.columns.gram(slice(len(keep), len(self.corr))))
+
+    def solve(self, alphas: Array, above: float, start: Array) -> tuple[Array, int]:
+        """Coefficients on the working set, from the optimum at `above`; and the steps taken."""
+        corr, penalty = self.corr, self.inner
+        if self.iterative:
+            limits = self.y_unit, self.tol, self.max_iter
+            return accelerate(self.columns, corr, penalty, alphas, start, *limits)
+        if self.piecewise_linear:
+            self._tableau = self._tableau or Tableau(self.columns.gram())
+            return follow_path(self._tableau, corr, penalty, alphas, start)
+        systems = ActiveSystems(self.columns, penalty.l2, self.many_alphas)
+        return pivot_path(systems, corr, penalty, alphas, (above, start), self.y_unit)
+
+    def repair(self, alphas: Array, coefs: Array, spoilt: Array) -> bool:
+        """Bring these rows to the optimum in place, if the working set allows a direct solve."""
+        if self.iterative or not len(spoilt):
+            return False
+        systems = ActiveSystems(self.columns, self.inner.l2)
+        for i in spoilt:
+            start = coefs[i] if coefs[i].any() or not i else coefs[i - 1]
+            start = np.nan_to_num(start, posinf=0, neginf=0)
+            coefs[i], _ = descend(systems, self.corr, self.inner, alphas[i], start, self.y_unit)
+        self._tableau = None  # it may have drifted
+        return True
+
+    def support(self, coefs: Array) -> tuple[Index, Array]:
+        """The columns that are used or free, and the coefficients on them."""
+        if self.index is ALL and coefs.shape[1] < 64:
+            return ALL, coefs
+        used = (coefs.any(0) | (self.inner.l1 == 0)).nonzero()[0]
+        if self.index is ALL:
+            return (ALL, coefs) if 2 * len(used) > coefs.shape[1] else (used, coefs[:, used])
+        return np.take(self.index, used), coefs[:, used]

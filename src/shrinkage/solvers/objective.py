@@ -1,0 +1,51 @@
+"""The public options, and their translation into one problem's own penalty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from shrinkage.data.problem import Problem
+from shrinkage.data.scaling import Scale
+from shrinkage.data.storage import Array
+from shrinkage.solvers.penalty import Penalty
+
+TOLERANCE = 5e-10  # of the variance of y, as in scikit-learn: a gap of 1e-9 of the null loss
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What to minimise, apart from alpha, in the caller's units."""
+
+    l1_ratio: float = 1.0
+    summed: bool = False  # alpha weighs against RSS, as in `Ridge`, rather than RSS / n
+    scale: Scale | None = None
+    penalty_factor: Array | Callable[[Problem], Array] | None = None
+    bounds: tuple[Array, Array] | None = None
+    gamma: float = 1.0  # below 1, blend in an unpenalised refit on the chosen features
+    tol: float = TOLERANCE
+    max_iter: int | None = None
+
+
+def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]:
+    """The problem less its dropped columns, and the penalty at alpha 1 on its unit variances."""
+    factor = objective.penalty_factor
+    if callable(factor):
+        factor = factor(problem)
+    if factor is not None and np.isinf(factor).any():
+        problem = problem.without(np.isinf(factor))
+    unused = problem.inverse_unit == 0
+    inverse_unit = problem.inverse_unit + unused
+    size = inverse_unit
+    if objective.scale is not None:
+        size = np.where(unused, 1.0, size * problem.scaling(objective.scale)[1])
+    weight = size if factor is None else size * np.where(unused, 1.0, factor)
+    if objective.summed:
+        weight = weight / problem.weight
+    l1, l2 = weight * objective.l1_ratio, weight * size * (1 - objective.l1_ratio)
+    if objective.bounds is None:
+        return problem, Penalty(l1, l2)
+    lower, upper = objective.bounds
+    lower = np.where(unused, np.where(lower < 0, -np.inf, 0), lower / inverse_unit)
+    upper = np.where(unused, np.inf, upper / inverse_unit)
+    return problem, Penalty(l1, l2, (lower, upper))

@@ -1,0 +1,94 @@
+"""Ridge: one factorisation for one alpha, a spectrum for many, iteration when both are too large."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shrinkage.data.problem import DesignProblem, Problem
+from shrinkage.data.storage import Array
+from shrinkage.solvers.conjugate_gradients import conjugate_gradients
+from shrinkage.solvers.engine import DENSE_LIMIT, MAX_ITER
+from shrinkage.solvers.spectrum import (
+    TRUSTED_CONDITION,
+    Spectrum,
+    careful_spectrum,
+    is_trusted,
+    is_wide,
+    quick_spectrum,
+)
+
+
+class RidgeSolver:
+    """Minimises |y - Zw|² / 2 + alpha Σ l2ⱼ wⱼ² / 2. At alpha 0 it gives the least such penalty."""
+
+    def __init__(self, problem: Problem, l2: Array) -> None:
+        self.problem, self.l2 = problem, l2
+        self.decomposable = not problem.sparse or min(problem.count, len(l2)) <= DENSE_LIMIT
+
+    @cached_property
+    def quick(self) -> Spectrum | None:
+        return quick_spectrum(self.problem, self.l2) if self.l2.all() else None
+
+    @cached_property
+    def careful(self) -> Spectrum:
+        return careful_spectrum(self.problem, self.l2)
+
+    def spectrum(self, least_alpha: float) -> Spectrum:
+        """The cheapest spectrum that is accurate down to this alpha."""
+        problem = self.problem
+        no_choice = problem.sparse and problem.features > DENSE_LIMIT
+        quick = self.quick if no_choice or self._quick_serves(least_alpha) else None
+        return quick or self.careful
+
+    def _quick_serves(self, alpha: float) -> bool:
+        return alpha > 0 and self.quick is not None and is_trusted(self.quick, alpha)
+
+    def solve(
+        self, alphas: Array, targets: Array, max_iter: int | None = None, careful: bool = False
+    ) -> tuple[Array, int]:
+        """One row of coefficients for each pair of alpha and target, and the steps taken."""
+        problem, least = self.problem, float(alphas.min())
+        one_alpha = 0 < least == alphas.max() and "quick" not in vars(self)
+        if self.decomposable and not careful:
+            size = min(problem.count, problem.features)
+            if problem.sparse and one_alpha and size > 200:
+                # Iteration is usually quicker. It gets about the time of a factorisation.
+                budget = size**2 // (2000 * len(alphas)) + 1
+                coefs, steps = conjugate_gradients(problem, self.l2, alphas, targets, budget)
+                if steps < budget:
+                    return coefs, steps
+            if one_alpha and (factorised := self._factorise(least, targets)) is not None:
+                return factorised, 1
+            if self._quick_serves(least):
+                return self.spectrum(least).coefs(alphas, targets), 1
+        # A careful spectrum of wide data is as large as that data made dense.
+        if self.decomposable and not (problem.sparse and problem.features > DENSE_LIMIT):
+            return self.careful.coefs(alphas, targets), 1
+        return conjugate_gradients(problem, self.l2, alphas, targets, max_iter or MAX_ITER)
+
+    def _factorise(self, alpha: float, targets: Array) -> Array | None:
+        problem = self.problem
+        if not is_wide(problem):
+            system = problem.columns.gram().copy()
+            system.flat[:: len(system) + 1] += alpha * self.l2
+            return _solve_if_trusted(system, problem.corr[targets], np.sqrt(len(system)))
+        if not self.l2.all():
+            return None
+        assert isinstance(problem, DesignProblem)
+        system, root = problem.columns.kernel(self.l2**-0.5), problem.columns.root
+        size = float(np.linalg.norm(system))
+        if problem.intercept:  # y has no component along the intercept's direction
+            system += size * root * root[:, None]
+        system.flat[:: len(system) + 1] += alpha
+        dual = _solve_if_trusted(system, problem.y[targets], size)
+        return None if dual is None else problem.columns.backward(dual) / self.l2
+
+
+def _solve_if_trusted(system: Array, sides: Array, size: float) -> Array | None:
+    """Solve, with one extra right-hand side whose growth reveals a poor condition number."""
+    probe = np.cos(np.arange(len(system)) ** 2.0)
+    try:
+        solved = np.linalg.solve(system, np.concatenate([sides, probe[None]]).T).T
+    except np.linalg.LinAlgError:
+        return None
+    return solved[:-1] if size * np.abs(solved[-1]).max() < TRUSTED_CONDITION / 10 else None

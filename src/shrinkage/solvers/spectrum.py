@@ -1,0 +1,124 @@
+"""Ridge in spectral form: one decomposition serves every alpha and every target.
+
+With U an orthonormal basis of the fitted values, ridge keeps the share `value / (value + alpha)`
+of y's component along each vector of U.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shrinkage.data.problem import DesignProblem, Problem
+from shrinkage.data.storage import EPS, Array
+
+TRUSTED_CONDITION = 1e8  # of a Gram matrix plus ridge; beyond it, half the digits are lost
+GRAM_RANK = 1e-13  # a Gram matrix cannot tell smaller relative eigenvalues from zero
+
+
+@dataclass(frozen=True)
+class ColumnSpectrum:
+    """U = Z @ basis."""
+
+    values: Array  # infinite along free features
+    basis: Array
+    components: Array  # U'y, one row per target
+
+    def coefs(self, alphas: Array, targets: Array) -> Array:
+        return (self.components[targets] / (1 + alphas[:, None] / self.values)) @ self.basis.T
+
+    def vectors(self, Z: Array) -> Array:
+        return Z @ self.basis
+
+
+@dataclass(frozen=True)
+class RowSpectrum:
+    """U is held in full, because the basis of a wide Z would be as large as Z."""
+
+    values: Array
+    U: Array
+    components: Array
+    problem: DesignProblem
+    l2: Array
+
+    def coefs(self, alphas: Array, targets: Array) -> Array:
+        dual = (self.components[targets] / (self.values + alphas[:, None])) @ self.U.T
+        return self.problem.columns.backward(dual) / self.l2
+
+
+Spectrum = ColumnSpectrum | RowSpectrum
+
+
+def is_wide(problem: Problem) -> bool:
+    return isinstance(problem, DesignProblem) and problem.count <= problem.features
+
+
+def quick_spectrum(problem: Problem, l2: Array) -> Spectrum:
+    """From the smaller of Z'Z and ZZ', in the penalty's units. No feature may be free."""
+    inverse = l2**-0.5
+    if is_wide(problem):
+        assert isinstance(problem, DesignProblem)
+        kernel, rank = problem.columns.kernel(inverse), problem.count - problem.intercept
+        if problem.intercept:  # lift the intercept's direction to the top, and leave it out
+            root = problem.columns.root
+            kernel += (2 * np.linalg.norm(kernel) or 1) * root * root[:, None]
+        values, U = np.linalg.eigh(kernel)
+        return RowSpectrum(
+            _floored(values[:rank]), U[:, :rank], problem.y @ U[:, :rank], problem, l2
+        )
+    values, basis = np.linalg.eigh(problem.columns.gram() * inverse * inverse[:, None])
+    values = _floored(values)
+    basis *= inverse[:, None]
+    basis /= np.sqrt(values)
+    return ColumnSpectrum(values, basis, problem.corr @ basis)
+
+
+def _floored(values: Array) -> Array:
+    return np.maximum(values, max(EPS * values.max(initial=0), 1e-200))
+
+
+def is_trusted(spectrum: Spectrum, alpha: float) -> bool:
+    values = spectrum.values
+    return not len(values) or values[-1] < TRUSTED_CONDITION * (values[0] + alpha)
+
+
+def careful_spectrum(problem: Problem, l2: Array) -> ColumnSpectrum:
+    """From singular values on unit-variance columns, so that neither units nor rank do harm."""
+    root, y, precision = _square_root(problem)
+    free, penalised = (l2 == 0).nonzero()[0], l2.nonzero()[0]
+    cutoff = precision * np.linalg.norm(root)
+    # Free features are fitted first; the others explain what they leave.
+    free_U, singular, free_V = _truncated_svd(root[:, free], cutoff)
+    free_basis = free_V / singular
+    overlap = free_U.T @ root[:, penalised]
+    U, singular, V = _truncated_svd(root[:, penalised] - free_U @ overlap, cutoff)
+    inverse = l2[penalised] ** -0.5
+    order = np.argsort(-inverse)  # factorisations keep small rows accurate when they come last
+    graded = (V * inverse[:, None])[order]
+    if len(singular) < len(penalised):  # among equal fits, take the least penalty
+        Q, R = np.linalg.qr(graded)
+        V = np.empty_like(V)
+        V[order] = np.linalg.solve(R, Q.T).T * inverse[order, None]
+    _, values, rotation = np.linalg.svd(graded * singular, full_matrices=False)
+    basis = np.zeros((len(l2), len(values) + free_U.shape[1]))
+    basis[penalised, : len(values)] = (V / singular) @ rotation.T
+    basis[free] = np.hstack([-free_basis @ (overlap @ basis[penalised, : len(values)]), free_basis])
+    values = np.concatenate([np.maximum(values**2, 1e-200), np.full(free_U.shape[1], np.inf)])
+    return ColumnSpectrum(values, basis, y.T @ np.hstack([U @ rotation.T, free_U]))
+
+
+def _truncated_svd(matrix: Array, cutoff: float) -> tuple[Array, Array, Array]:
+    U, singular, Vt = np.linalg.svd(matrix, full_matrices=False)
+    rank = np.count_nonzero(singular > cutoff)
+    return U[:, :rank], singular[:rank], Vt[:rank].T
+
+
+def _square_root(problem: Problem) -> tuple[Array, Array, float]:
+    """A short matrix and targets with the same least-squares problem, and their precision."""
+    p = problem.features
+    if problem.source is not None:
+        triangle = problem.triangle()
+        return triangle[:, :p], triangle[:, p:], 64 * EPS
+    values, V = np.linalg.eigh(problem.columns.gram())
+    kept = values > GRAM_RANK * values[-1]
+    singular, V = np.sqrt(values[kept]), V[:, kept]
+    return (V * singular).T, (problem.corr @ V / singular).T, GRAM_RANK**0.5 / p

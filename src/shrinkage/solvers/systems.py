@@ -1,0 +1,93 @@
+"""Solve (G + ridge) x = b on the active columns, by whichever way is cheapest at that size."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shrinkage.data.columns import Columns, RowColumns
+from shrinkage.data.storage import Array
+from shrinkage.solvers.tableau import Tableau
+
+JITTER = 1e-13  # keeps a block of dependent columns solvable
+DIRECT_LIMIT = 160  # active columns up to which a fresh factorisation beats a kept table
+SAFE_RIDGE = 1e-7  # below this, a ridge is too small to divide by or to pivot on
+
+
+class ActiveSystems:
+    """The linear systems of one working set. Arguments hold one row per alpha."""
+
+    def __init__(self, columns: Columns, l2: Array, reuse: bool = False) -> None:
+        """`reuse` says that many similar systems will follow, so that a table pays off."""
+        self.columns, self.l2, self.reuse = columns, l2, reuse
+        self._least_l2 = float(l2.min())
+        self._kernel: tuple[Array, Array] | None = None
+        self._table: tuple[Tableau, float] | None = None
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.columns.gram()
+
+    def times(self, coefs: Array) -> Array:
+        return coefs @ self.gram if len(self.l2) < 200 else self.columns.times(coefs)
+
+    def solve(self, active: Array, alphas: Array, sides: Array, jitter: float = JITTER) -> Array:
+        index = active.any(0).nonzero()[0]
+        if len(alphas) == 1 and alphas[0] * self._least_l2 > SAFE_RIDGE:
+            columns, size = self.columns, len(index)
+            if isinstance(columns, RowColumns) and size > columns.rows:
+                return self._by_rows(columns, active[0], alphas[0], sides * active)
+            if self.reuse and size > DIRECT_LIMIT:
+                return self._by_table(active[0], alphas[0], sides[0] * active[0])[None]
+        return self._directly(index, active, alphas, sides, jitter)
+
+    def _directly(
+        self, index: Array, active: Array, alphas: Array, sides: Array, jitter: float
+    ) -> Array:
+        """All systems in one call, each padded with rows of the identity."""
+        mask, blocks = active[:, index], self.gram[index].take(index, axis=1)[None]
+        ridge = np.maximum(alphas[:, None] * self.l2[index], jitter)
+        if len(alphas) > 1:
+            blocks = blocks * mask[:, None]
+            ridge = np.where(mask, ridge, 1.0)
+        blocks.reshape(len(alphas), -1)[:, :: len(index) + 1] += ridge
+        solved = np.zeros(active.shape)
+        solved[:, index] = np.linalg.solve(blocks, sides[:, index, None])[..., 0] * mask
+        return solved
+
+    def _by_rows(self, columns: RowColumns, active: Array, alpha: float, side: Array) -> Array:
+        """More active columns than rows: the Woodbury identity gives a system of the rows' size."""
+        known, kernel = self._kernel or (np.zeros_like(active), np.zeros((columns.rows,) * 2))
+        for change, sign in ((active & ~known, 1), (known & ~active, -1)):
+            index = change.nonzero()[0]
+            if len(index):
+                kernel += sign * columns.take(index).kernel(self.l2[index] ** -0.5)
+        self._kernel = active.copy(), kernel
+        system = kernel.copy()
+        system.flat[:: len(system) + 1] += alpha
+        dual = np.linalg.solve(system, columns.forward(side / self.l2)[0])
+        return (side - columns.backward(dual[None])) * active / (alpha * self.l2)
+
+    def _by_table(self, active: Array, alpha: float, side: Array) -> Array:
+        """Conjugate gradients, preconditioned by a table swept with a nearby ridge."""
+        if self._table is None:
+            self._table = Tableau(self.gram + np.diag(0.7 * alpha * self.l2)), 0.7 * alpha
+        tableau, swept_alpha = self._table
+        tableau.move_to(active)
+        excess = (alpha - swept_alpha) * self.l2
+        solved, residual = np.zeros_like(side), side.copy()
+        direction, image, energy = np.zeros_like(side), np.zeros_like(side), np.inf
+        goal = 1e-27 * (side @ side)
+        for rounds in range(50):
+            step = tableau.transform(residual) * active
+            energy, before = residual @ step, energy
+            if energy <= goal:
+                break
+            direction = step + energy / before * direction
+            image = residual + energy / before * image  # the swept matrix times the direction
+            response = image + excess * direction
+            length = energy / (direction @ response)
+            solved += length * direction
+            residual -= length * response
+            if rounds == 14:
+                self._table = None
+        return solved

@@ -1,0 +1,114 @@
+"""A Gram matrix swept on the active columns A, so that a change of A costs little.
+
+With H the inverse of G[A, A] and U the other columns, the table is
+    T[A, A] = -H        T[A, U] = H G[A, U]        T[U, U] = G[U, U] - G[U, A] H G[A, U].
+Sweeping column j in or out subtracts a matrix of rank one. Recent changes are kept as their
+factors, and applied to the whole table in one matrix product once there are enough of them.
+"""
+
+import numpy as np
+
+from shrinkage.data.storage import Array, spans
+
+DEPENDENT = 1e-10  # a column with less unexplained variance than this is not swept in
+SAFE_IN_BLOCK = 1e-5  # a block with a smaller pivot is swept one column at a time
+RECENT = 96
+
+
+class Tableau:
+    def __init__(self, gram: Array) -> None:
+        self._reset(gram, np.zeros(len(gram), bool))
+        self._borrowed = True  # the Gram matrix is the caller's until the first flush
+
+    def _reset(self, table: Array, swept: Array) -> None:
+        self._table, self.swept = table, swept
+        self._left, self._right = np.empty((2, min(RECENT, 2 * len(table) + 8), len(table)))
+        self._recent = 0
+        self._diagonal = np.zeros(len(table))
+        self._borrowed = False
+
+    def pivot(self, j: int) -> Array | None:
+        """Sweep column j in or out, unless it depends on those already in.
+
+        Returns the vector v such that any transformed x becomes x - x[j] v.
+        """
+        if self._recent == len(self._left):
+            self._flush()
+        t, right = self._recent, self._right
+        row = right[t]
+        np.subtract(self._table[j], self._left[:t, j].dot(right[:t]), row)
+        pivot = row.item(j) + self._diagonal.item(j)
+        leaving = self.swept.item(j)
+        if not leaving and pivot < DEPENDENT:
+            return None
+        side = 1.0 if leaving else -1.0
+        row[j] = pivot + side
+        self._diagonal[j] += 2 * side
+        self.swept[j] = not leaving
+        self._recent = t + 1
+        return np.multiply(row, 1 / pivot, self._left[t])
+
+    def move_to(self, active: Array) -> None:
+        """Sweep until the active columns are in, except those that depend on the others."""
+        for side, change in ((1.0, self.swept & ~active), (-1.0, active & ~self.swept)):
+            changed = change.nonzero()[0]
+            for span in spans(len(changed), len(self._left)):
+                block = changed[span]
+                if len(block) < 6 or not self._sweep(block, side):
+                    for j in block.tolist():
+                        self.pivot(j)
+
+    def _sweep(self, block: Array, side: float) -> bool:
+        if self._recent + len(block) > len(self._left):
+            self._flush()
+        t, own = self._recent, (np.arange(len(block)), block)
+        rows = self._table[block] - self._left[:t, block].T @ self._right[:t]
+        rows[own] += self._diagonal[block]
+        try:
+            factor = np.linalg.cholesky(-side * rows[:, block])
+        except np.linalg.LinAlgError:
+            return False
+        if factor.diagonal().min() ** 2 < SAFE_IN_BLOCK:
+            return False
+        rows[own] += side
+        self._recent += len(block)
+        right = np.matmul(np.linalg.inv(factor), rows, out=self._right[t : self._recent])
+        np.multiply(right, -side, out=self._left[t : self._recent])
+        self._diagonal[block] += 2 * side
+        self.swept[block] = side < 0
+        return True
+
+    def transform(self, vectors: Array) -> Array:
+        """For each right-hand side b: the solution H b[A] on A, and what is left of b on U."""
+        inside, t = vectors * self.swept, self._recent
+        found = (inside @ self._left[:t].T) @ self._right[:t]
+        found -= inside @ self._table
+        found += vectors
+        found -= inside * (1 + self._diagonal)
+        return found
+
+    def exchange(self, keep: Array, new_rows: Array) -> None:
+        """Keep these columns, which include all swept ones, and append those of the Gram rows."""
+        kept, t = len(keep), self._recent
+        table = np.empty((new_rows.shape[1],) * 2)
+        left, right = self._left[:t, keep].T, self._right[:t, keep]
+        for span in spans(kept, 128):
+            rows = self._table[keep[span]].take(keep, axis=1)
+            np.subtract(rows, left[span] @ right, out=table[span, :kept])
+        table[np.arange(kept), np.arange(kept)] += self._diagonal[keep]
+        swept = np.zeros(len(table), bool)
+        swept[:kept] = self.swept[keep]
+        inside = new_rows[:, :kept] * swept[:kept]
+        side = new_rows[:, :kept] - inside - inside @ table[:kept, :kept]
+        table[kept:, :kept], table[:kept, kept:] = side, side.T
+        table[kept:, kept:] = new_rows[:, kept:] - inside @ side.T
+        self._reset(table, swept)
+
+    def _flush(self) -> None:
+        t, size = self._recent, len(self._table)
+        table = np.empty((size, size)) if self._borrowed else self._table
+        for span in spans(size, 256):  # in strips, so that no second table is needed
+            np.subtract(self._table[span], self._left[:t, span].T @ self._right[:t], table[span])
+        table.flat[:: size + 1] += self._diagonal
+        self._diagonal[:] = 0
+        self._table, self._recent, self._borrowed = table, 0, False
