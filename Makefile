@@ -1,0 +1,46 @@
+PYTHON ?= python3
+PEERS = .venv-peers
+# These two variables hold OpenBLAS to an older processor's code where they are set.
+BENCH = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv/bin/python benchmarks/run.py
+
+.PHONY: demo test lint bench bench-quick peers
+
+demo: .venv-demo/ready
+	mkdir -p build
+	.venv-demo/bin/shrinkage fit examples/abalone.csv --target Rings \
+		--output build/abalone.json --report build/abalone.html
+	.venv-demo/bin/shrinkage predict build/abalone.json examples/abalone.csv \
+		--interval 0.9 --output build/predictions.csv
+	head -n 4 build/predictions.csv
+
+test: .venv/ready
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n 2
+
+lint: .venv/ready
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+bench: .venv/ready peers
+	$(BENCH) --save build $(ARGS)
+
+bench-quick: .venv/ready
+	$(BENCH) --quick $(ARGS)
+
+.venv-demo/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install -q -e .
+	touch $@
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install -q -e '.[test,lint]'
+	touch $@
+
+# A peer that cannot be installed is shown as missing. adelie needs NumPy 1; glmnet needs R.
+peers:
+	-test -d $(PEERS)/python || { $(PYTHON) -m venv $(PEERS)/python && \
+		$(PEERS)/python/bin/pip install -q celer skglm himalaya pandas dask-ml -e .; }
+	-test -d $(PEERS)/adelie || { $(PYTHON) -m venv $(PEERS)/adelie && \
+		$(PEERS)/adelie/bin/pip install -q adelie; }
+	-test -d $(PEERS)/r || micromamba create -y -q -p $(CURDIR)/$(PEERS)/r -c conda-forge r-glmnet r-jsonlite

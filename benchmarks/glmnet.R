@@ -1,0 +1,37 @@
+# Serves benchmark jobs to glmnet, by the protocol of calls.py.
+suppressMessages(library(glmnet))
+input <- file("stdin", "r")
+
+while (length(line <- readLines(input, 1))) {
+  job <- jsonlite::fromJSON(line)
+  read <- function(name, type = "double") {
+    path <- file.path(job$folder, name)
+    readBin(path, type, file.size(path) / if (type == "double") 8 else 4)
+  }
+  y <- read("y.bin")
+  x <- if (job$sparse) {
+    sparseMatrix(i = read("rows.bin", "integer"), p = read("starts.bin", "integer"),
+                 x = read("X.bin"), dims = job$shape, index1 = FALSE)
+  } else {
+    matrix(read("X.bin"), length(y))
+  }
+  options <- list(alpha = job$l1_ratio, lambda = job$alphas, standardize = job$variant == "scaled")
+  if (job$variant == "weights") options$weights <- read("weight.bin")
+  if (!is.null(job$tol)) options$control <- list(thresh = job$tol, maxit = 1e8)
+  if (job$call == "relaxed") options$relax <- TRUE
+  validated <- job$call %in% c("cv", "relaxed")
+  if (validated) options$nfolds <- 10
+  call <- as.call(c(as.name(if (validated) "cv.glmnet" else "glmnet"), quote(x), quote(y), options))
+  invisible(gc())
+  cat("ready\n")
+  readLines(input, 1)
+  times <- c()
+  while (sum(times) < job$budget) {
+    start <- Sys.time()
+    fit <- suppressWarnings(eval(call))
+    times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+  }
+  writeBin(if (validated) 0 else as.vector(as.matrix(fit$beta)), file.path(job$folder, "coefs.bin"))
+  rm(x, fit)
+  cat(min(times), "\n")
+}
