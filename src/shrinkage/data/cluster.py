@@ -1,6 +1,8 @@
 """A row source whose batches are Dask tasks."""
 
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ FAN_IN = 4
 @dataclass(frozen=True)
 class DaskSource:
     parts: Sequence[Any]  # delayed batches, in the order of the rows
+    progress: bool = False
 
     def reduce(
         self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
@@ -23,4 +26,11 @@ class DaskSource:
         level = [delayed(function)(part) for part in self.parts]
         while len(level) > 1:
             level = [delayed(merge)(level[span]) for span in spans(len(level), FAN_IN)]
-        return level[0].compute()
+        if not self.progress:
+            return level[0].compute()
+        from distributed.diagnostics.progressbar import TextProgressBar
+
+        running = level[0].persist()
+        with redirect_stdout(sys.stderr):
+            TextProgressBar(running)
+        return running.compute()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -98,6 +99,8 @@ def _composed(outer: Callable[[Any], Result], inner: Callable[[Any], Any], item:
 
 def stacked(batches: Sequence[Batch]) -> Batch:
     """One batch with the rows of all."""
+    if len(batches) == 1:
+        return batches[0]
     if is_sparse(batches[0].X):
         X = sys.modules["scipy.sparse"].vstack([batch.X for batch in batches], format="csr")
     else:
@@ -110,7 +113,8 @@ def stacked(batches: Sequence[Batch]) -> Batch:
 
 
 def gathered(rows: Rows) -> Batch:
-    return rows.reduce(lambda batch: batch, stacked)
+    """All the rows as one batch."""
+    return stacked(rows.reduce(lambda batch: [batch], lambda lists: list(chain(*lists))))
 
 
 def row_hash(numbers: Array, seed: int = 0) -> Array:

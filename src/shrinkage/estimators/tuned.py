@@ -17,16 +17,15 @@ from shrinkage.estimators.inputs import Inputs, checked_inputs
 from shrinkage.estimators.options import checked_grid, checked_number, require_choice
 from shrinkage.estimators.scoring import loss_of
 from shrinkage.estimators.splitting import splits_of
-from shrinkage.selection.criteria import CRITERIA, adaptive_factors, information_criterion
+from shrinkage.selection.criteria import adaptive_factors
 from shrinkage.selection.cross_validation import Loss, cross_validate
-from shrinkage.selection.curve import Candidate, ChoiceRule, Curve, Errors, Evaluate, View, scan
-from shrinkage.selection.leave_one_out import leave_one_out, left_out_predictions
+from shrinkage.selection.curve import ChoiceRule, Curve, View, scan
+from shrinkage.selection.foldless import METHODS, without_folds
+from shrinkage.selection.leave_one_out import left_out_predictions
 from shrinkage.solvers.engine import DENSE_LIMIT
 from shrinkage.solvers.grid import default_grid
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
-
-FOLDLESS = ("loo", *CRITERIA)
 
 
 @dataclass(eq=False, repr=False)
@@ -67,7 +66,7 @@ class TunedModel(LinearModel):
         for objective in objectives:
             self._descent(objective)  # refuse a wrong solver before the long part
         options, method = (self.fit_intercept, self.scale == "minmax"), None
-        if isinstance(cv, str) and cv in FOLDLESS:
+        if isinstance(cv, str) and cv in METHODS:
             dataset, method = Dataset(inputs.rows, 1, *options), cv
             if groups is not None or any(
                 o.gamma < 1 or callable(o.penalty_factor) for o in objectives
@@ -84,17 +83,14 @@ class TunedModel(LinearModel):
         grids = [
             default_grid(s, grid, self.eps) if isinstance(grid, int) else grid for s in solvers
         ]
-        evaluate: Evaluate
-        if method is None:
-            evaluate = partial(cross_validate, splits, loss=loss)
-        else:
-            evaluate = partial(_without_folds, solvers, method, loss)
         extend = isinstance(grid, int) and self.eps is None
-        curves, shortfall = scan(evaluate, list(zip(objectives, grids, strict=True)), extend, views)
-        if extend and method in CRITERIA and problem.count > problem.features + 1:
-            curves = [
-                _to_least_squares(evaluate, o, c) for o, c in zip(objectives, curves, strict=True)
-            ]
+        if method is None:
+            candidates = list(zip(objectives, grids, strict=True))
+            curves, shortfall = scan(
+                partial(cross_validate, splits, loss=loss), candidates, extend, views
+            )
+        else:
+            curves, shortfall = without_folds(solvers, grids, method, extend, loss, views)
         warn_if_short(shortfall, "A fit used to choose alpha")
         return solvers, curves
 
@@ -114,32 +110,6 @@ class TunedModel(LinearModel):
         self.curve_, self.l1_ratio_ = curves[best], objective.l1_ratio
         if isinstance(self, RelaxedLassoCV):
             self.gamma_ = objective.gamma
-
-
-def _without_folds(
-    solvers: list[Solver], method: Any, loss: Loss | None, candidates: Sequence[Candidate]
-) -> list[Errors]:
-    found = []
-    for objective, alphas in candidates:
-        solver = next(solver for solver in solvers if solver.objective is objective)
-        if solver.is_ridge and not solver.ridge.decomposable:
-            raise ValueError(
-                f"cv={method!r} needs at most {DENSE_LIMIT} rows or features if X is sparse."
-            )
-        if method == "loo" and solver.problem.count < 2:
-            raise ValueError("Leave-one-out needs 2 rows of positive weight; got n_samples=1.")
-        if method == "loo":
-            found.append(leave_one_out(solver, alphas, loss))
-        else:
-            found.append(information_criterion(solver, alphas, method))
-    return found
-
-
-def _to_least_squares(evaluate: Evaluate, objective: Objective, curves: list[Curve]) -> list[Curve]:
-    """Add alpha 0, where an exact relation leaves no trace of the other features."""
-    (end,) = evaluate([(objective, np.zeros(1))])
-    views = [ALL] if len(curves) == 1 else [slice(t, t + 1) for t in range(len(curves))]
-    return [curve.followed_by(end.curve(view)) for curve, view in zip(curves, views, strict=True)]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,7 +1,6 @@
 """Choosing alpha without folds, by an information criterion."""
 
 from math import lgamma
-from typing import Literal, get_args
 
 import numpy as np
 
@@ -13,13 +12,12 @@ from shrinkage.solvers.result import Solution
 from shrinkage.solvers.ridge import RidgeSolver
 from shrinkage.solvers.solve import Solver
 
-Criterion = Literal["aic", "bic", "ebic"]
-CRITERIA = get_args(Criterion)
+CRITERIA = ("aic", "bic", "ebic")
 EBIC_GAMMA = 0.5
 LEAST_NOISE = 1e-13  # of the variance of y: a smaller mean square is rounding
 
 
-def information_criterion(solver: Solver, alphas: Array, criterion: Criterion) -> Errors:
+def information_criterion(solver: Solver, alphas: Array, criterion: str) -> Errors:
     """Minus twice the Gaussian log-likelihood, plus a price for each degree of freedom."""
     problem, solutions = solver.problem, solver.solve(alphas)
     n, values, noise = problem.weight, [], noise_variance(problem)

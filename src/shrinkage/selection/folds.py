@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shrinkage.data.dataset import Dataset
-from shrinkage.data.rows import Batch, Mapped, Rows, row_hash
+from shrinkage.data.rows import Batch, Mapped, Rows
 from shrinkage.data.storage import Array
 
 
@@ -51,15 +51,6 @@ def consecutive_folds(counted: Array, folds: int) -> Array:
     labels = np.zeros(len(counted), np.min_scalar_type(folds))
     labels[counted] = np.arange(folds, dtype=labels.dtype).repeat(sizes)
     return labels
-
-
-def shuffled_folds(numbers: Array, folds: int, seed: int) -> Array:
-    """A fold for each row number. Every `folds` consecutive rows get one of each, at random."""
-    if not len(numbers):
-        return np.zeros(0, int)
-    first = numbers.min() // folds * folds
-    keys = row_hash(np.arange(first, (numbers.max() // folds + 1) * folds), seed)
-    return keys.reshape(-1, folds).argsort(1).ravel()[numbers - first]
 
 
 def balanced_folds(sizes: Array, folds: int) -> Array:

@@ -25,7 +25,7 @@ def conjugate_gradients(
             gradient -= problem.columns.times(coef[None])[0] + ridge * coef
         convexity = 2 * GAP * y_unit**2 * ridge.min()
         direction, energy = np.zeros_like(coef), np.inf
-        for steps in range(1, max_iter + 1):  # noqa: B007
+        for steps in range(1, max_iter + 1):
             if gradient @ gradient <= convexity:
                 break
             if steps % 8 == 1 and np.abs(gradient).max() <= rounding_bound(coef, y_unit) / 64:

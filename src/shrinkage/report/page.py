@@ -1,0 +1,91 @@
+"""The HTML report: one page, with no scripts and nothing to fetch."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.resources import files
+
+import matplotlib
+import numpy as np
+from jinja2 import Environment
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from shrinkage.report import plots
+from shrinkage.report.text import effects, figure, headline, visible
+from shrinkage.selection.curve import Curve
+from shrinkage.workflow.model import Model
+
+SHOWN_ROWS = 150
+
+
+def page(model: Model) -> str:
+    environment = Environment(
+        autoescape=True, finalize=lambda v: v if isinstance(v, Markup) else visible(v)
+    )
+    environment.filters["figure"] = figure
+    template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    saved, residuals = model.saved, model.saved.residuals
+    return template.render(
+        saved=saved,
+        headline=headline(saved),
+        effects=[effect for effect in effects(saved) if effect.coefficient or effect.frequency],
+        margins=model.margins(0.9) if len(residuals) >= 19 else None,
+        exp=np.exp,
+        figures=[(title, _svg(draw)) for title, draw in _drawings(model)],
+    )
+
+
+def _drawings(model: Model) -> Iterator[tuple[str, Callable[..., Axes]]]:
+    saved, details, labels = model.saved, model.details, model.saved.schema.labels()
+    sizes = np.multiply(saved.coefficients, saved.deviations)
+    if sizes.any():
+        measure = "change in the prediction per standard deviation"
+        yield "Largest effects", partial(plots.plot_effects, sizes, labels, measure=measure)
+    if saved.curve:
+        alphas, mean, spread = np.array(
+            [saved.curve.alphas, saved.curve.mean, saved.curve.standard_error]
+        )
+        curve = Curve(alphas, mean[:, None], mean, spread)
+        yield "Choosing alpha", partial(plots.plot_cv, curve, measure=saved.curve.measure)
+    if details.pairs is not None:
+        actual, predicted = details.pairs.T
+        yield (
+            "Held-out rows: actual against predicted",
+            partial(plots.plot_predictions, actual, predicted),
+        )
+        yield "Held-out rows: residuals", partial(plots.plot_residuals, actual, predicted)
+        yield "The first held-out rows", partial(plots.plot_rows, *details.pairs[:SHOWN_ROWS].T)
+    if details.path is not None:
+        yield (
+            "Coefficients per standard deviation, by alpha",
+            partial(plots.plot_path, *details.path, labels),
+        )
+    if details.losses is not None:
+        yield "Loss by epoch", partial(plots.plot_loss, details.losses)
+    if saved.stability:
+        measure = "share of half-samples that select it"
+        yield (
+            "Stability",
+            partial(plots.plot_effects, saved.stability.frequencies, labels, measure=measure),
+        )
+
+
+def _svg(draw: Callable[..., Axes]) -> Markup:
+    """Text stays text, so the browser's fonts draw any script. Matplotlib escapes it."""
+    drawing = io.StringIO()
+    style = {"svg.fonttype": "none", "svg.hashsalt": "shrinkage", "text.usetex": False}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        canvas = Figure((6.2, 3.9), layout="constrained")
+        draw(ax=canvas.subplots())
+        canvas.savefig(
+            drawing,
+            format="svg",
+            dpi=150,
+            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
+        )
+    svg = drawing.getvalue()
+    return Markup(svg[svg.index("<svg") :])

@@ -1,0 +1,134 @@
+"""Learn the schema's features from a profile of the table. The target plays no part."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+
+from shrinkage.tables.cells import level_keys
+from shrinkage.tables.names import counted, listed
+from shrinkage.tables.profile import MOST_LEVELS, Profile
+from shrinkage.tables.schema import Category, Date, Feature, Number
+from shrinkage.tables.survey import Format
+
+RARE = 5  # a level with fewer rows is pooled; in a table of under 250 rows, the bar is lower
+IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|no|nr|row)\W*$)|ID$|[a-z]Id$")
+
+
+def learn_features(
+    profile: Profile,
+    formats: dict[str, Format],
+    names: Sequence[str],
+    kept: Collection[str],
+    file_rows: int,
+    most_levels: int,
+) -> tuple[list[Feature], list[str]]:
+    """The features and notes on them. `kept` columns are used even if they look like identifiers."""
+    features: list[Feature] = []
+    identifiers, constant, pooled, respelt = [], [], [], []
+    least = min(RARE, max(2, profile.rows // 50))
+    counts = {
+        n: _level_counts(found) for n in names if (found := profile.levels.get(n)) is not None
+    }
+    least = max(least, _least_count(counts.values(), most_levels))
+    for name in names:
+        form, column = formats[name], profile.sample.get_column(name)
+        if name not in kept and len(names) > 1 and _is_identifier(column, form, file_rows):
+            identifiers.append(name)
+        elif name in counts:
+            category, rare = _category(name, counts[name], least, form)
+            if len(category.shares) + (rare > 0) < 2 or not category.levels:
+                constant.append(name)
+                continue
+            features.append(category)
+            pooled += [name] * (rare > 0)
+            respelt += [name] * bool((counts[name]["spellings"] > 1).any())
+        elif name in profile.levels:
+            raise ValueError(
+                f"Column {name!r} has over {MOST_LEVELS:,} levels, which is the limit. "
+                f"Leave it out with --drop {name!r}."
+            )
+        elif (spread := profile.spreads.get(name)) and (
+            spread.low < spread.high or spread.filled < profile.rows
+        ):
+            fill = column.median() if column.count() else spread.total / spread.filled
+            shared = {"name": name, "fill": fill, "low": spread.low, "high": spread.high}
+            shared["indicator"] = spread.filled < profile.rows
+            if form.kind == "date":
+                features.append(Date(order=form.order, **shared))  # type: ignore[arg-type]
+            else:
+                features.append(Number(mark=form.mark, unit=form.unit, **shared))  # type: ignore[arg-type]
+        else:
+            constant.append(name)
+    filled = [
+        feature.name
+        for feature in features
+        if not isinstance(feature, Category) and feature.indicator
+    ]
+    units = [f"{f.name} ({f.unit})" for f in features if isinstance(f, Number) and f.unit]
+    notes = [
+        (identifiers, "Left out as row numbers or identifiers: {}. --use COLUMN keeps one."),
+        (constant, "Left out as empty, constant or without a level that repeats: {}."),
+        (filled, "Filled in missing cells with the median, and marked them, in {}."),
+        (pooled, f"Pooled levels with fewer than {counted(least, 'row')} in {{}}."),
+        (
+            respelt,
+            "Merged levels that differ only in letter case, spacing or a final period in {}.",
+        ),
+        (units, "Read numbers without their units in {}."),
+    ]
+    return features, [note.format(listed(found)) for found, note in notes if found]
+
+
+def _level_counts(counts: pl.DataFrame) -> pl.DataFrame:
+    """One row per level, under its commonest spelling. The missing level is null."""
+    counts = counts.sort("count", "level", descending=[True, False])
+    counts = counts.with_columns(key=level_keys(counts["level"]))
+    if counts["key"].n_unique() == counts.height:
+        return counts.with_columns(spellings=1).sort("key")
+    spellings = pl.len().alias("spellings")
+    return (
+        counts.group_by("key")
+        .agg(pl.col("level").first(), pl.col("count").sum(), spellings)
+        .sort("key")
+    )
+
+
+def _least_count(tables: Collection[pl.DataFrame], most_levels: int) -> int:
+    """The count that a level needs for all the levels that have it to fit in the limit."""
+    counts = np.sort(
+        np.concatenate([np.zeros(0), *(table["count"].to_numpy() for table in tables)])
+    )
+    return int(counts[-most_levels - 1]) + 1 if len(counts) > most_levels else 0
+
+
+def _category(name: str, counts: pl.DataFrame, least: int, form: Format) -> tuple[Category, int]:
+    """The category, and the number of rows in its rare levels."""
+    pairs = list(zip(counts["level"].to_list(), counts["count"].to_list(), strict=True))
+    missing = sum(count for level, count in pairs if level is None)
+    common = {level: count for level, count in pairs if level is not None and count >= least}
+    rare = sum(count for _, count in pairs) - missing - sum(common.values())
+    sizes = [*common.values(), *(count for count in (rare, missing) if count >= least)]
+    category = Category(
+        name=name,
+        levels=list(common),
+        pooled=rare >= least,
+        indicator=missing >= least,
+        shares=(np.array(sizes) / sum(sizes)).tolist(),
+        numeric=form.kind == "code",
+    )
+    return category, rare
+
+
+def _is_identifier(column: pl.Series, form: Format, file_rows: int) -> bool:
+    values = column.drop_nulls()
+    if len(values) < 5 or form.kind == "date":
+        return False
+    distinct, named = values.n_unique() / len(values), IDENTIFIER_NAME.search(column.name)
+    if values.dtype == pl.String:
+        return distinct > 0.95
+    numbers = values.to_numpy()
+    if distinct < 1 or (numbers % 1).any():
+        return False
+    return bool(named) or (numbers.min() >= 0 and numbers.max() <= file_rows)

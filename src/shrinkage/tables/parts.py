@@ -1,0 +1,109 @@
+"""A table is a list of parts, each small enough to read into memory, here or on a worker."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from shrinkage.tables.names import plain
+
+ROW = "\0row"  # the column that holds each row's number in its file, as a spreadsheet shows it
+PART_BYTES = 16 * 2**20
+MOST_COLUMNS = 50_000
+HEAD_ROWS = 60  # the header must be among these
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    header: bool = True
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Part(ABC):
+    source: str  # how messages name the file
+    names: tuple[str, ...]
+    first_row: int
+    size: int  # in bytes, roughly
+
+    @abstractmethod
+    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+        """The columns and `ROW`. Columns in `numeric` may come back already parsed."""
+
+    def _numbered(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.with_columns(pl.int_range(pl.len()).add(self.first_row).alias(ROW))
+
+
+def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    if any(not series.null_count() and series.name != ROW for series in frame.iter_columns()):
+        return frame
+    return frame.filter(~pl.all_horizontal(pl.exclude(ROW).is_null()))
+
+
+@dataclass(frozen=True)
+class FramePart(Part):
+    frame: pl.DataFrame
+
+    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+        return self.frame if ROW in self.frame.columns else self._numbered(self.frame)
+
+
+@dataclass(frozen=True)
+class ParquetPart(Part):
+    path: Path
+    length: int
+
+    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+        frame = (
+            pl.scan_parquet(self.path, glob=False).slice(self.first_row - 1, self.length).collect()
+        )
+        frame.columns = list(self.names)
+        return self._numbered(frame)
+
+
+@dataclass(frozen=True)
+class ArrayPart(Part):
+    """Rows of one or two `.npy` files, side by side."""
+
+    paths: tuple[Path, ...]
+    length: int
+
+    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+        rows = slice(self.first_row - 1, self.first_row - 1 + self.length)
+        arrays = [np.load(path, mmap_mode="r", allow_pickle=False)[rows] for path in self.paths]
+        return self._numbered(
+            pl.from_numpy(np.column_stack(arrays).astype(float), self.names, orient="row")
+        )
+
+
+def header_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, int]:
+    """The place of the header below any titles, and how many of the wanted names it holds."""
+    keys, filled = {plain(name) for name in wanted}, [[c for c in row if c.strip()] for row in rows]
+    widest = max(map(len, filled))
+    wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > widest] or [0]
+    found = [len(keys.intersection(map(plain, filled[i]))) for i in wide[:10]]
+    return wide[found.index(max(found))], max(found)
+
+
+def header_names(cells: Sequence[str], source: str) -> tuple[str, ...]:
+    if len(cells) > MOST_COLUMNS:
+        raise ValueError(f"{source} has {len(cells):,} columns; the limit is {MOST_COLUMNS:,}.")
+    names = tuple(cell.strip() or f"column {place}" for place, cell in enumerate(cells, 1))
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(
+                f"{source} has two columns named {name!r}. Rename one, or use --no-header if "
+                "the first row is data."
+            )
+        seen.add(name)
+    return names
+
+
+def numbered_names(width: int, source: str) -> tuple[str, ...]:
+    return header_names([str(place) for place in range(1, width + 1)], source)

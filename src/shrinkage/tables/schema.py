@@ -1,0 +1,116 @@
+"""How each column becomes numbers. A model file stores this, so that any batch can be predicted."""
+
+from typing import Annotated
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from shrinkage.data.storage import Array
+from shrinkage.tables.cells import Mark, Order, level_keys
+
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
+    name: str
+    fill: float  # the training median, used for a missing cell
+    indicator: bool  # whether a second column marks the missing cells
+    low: float
+    high: float
+    clip: tuple[float, float] | None = None
+
+    def labels(self) -> list[str]:
+        return [self.name, f"{self.name} (missing)"][: 1 + self.indicator]
+
+    def encode(self, series: pl.Series) -> list[Array]:
+        """One array per label."""
+        values = series.fill_null(self.fill).to_numpy()
+        values = values if self.clip is None else np.clip(values, *self.clip)
+        return [values, series.is_null().to_numpy()] if self.indicator else [values]
+
+
+class Number(Quantity, frozen=True, kw_only=True, tag="number"):
+    mark: Mark = "."
+    unit: str = ""
+
+
+class Date(Quantity, frozen=True, kw_only=True, tag="date"):
+    """A trend in days since 1970, and the month and the weekday as categories."""
+
+    order: Order
+
+    def labels(self) -> list[str]:
+        months = [f"{self.name} month={month}" for month in MONTHS]
+        weekdays = [f"{self.name} weekday={weekday}" for weekday in WEEKDAYS]
+        return [f"{self.name} (days)", *super().labels()[1:], *months, *weekdays]
+
+    def encode(self, series: pl.Series) -> list[Array]:
+        day, missing = (
+            np.floor(series.fill_null(0).to_numpy()).astype(int),
+            series.is_null().to_numpy(),
+        )
+        month = day.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
+        cycles = (month, 12), ((day + 3) % 7, 7)  # 1 January 1970 was a Thursday
+        hot = [np.where(missing, 1 / size, at == i) for at, size in cycles for i in range(size)]
+        return [*super().encode(series), *hot]
+
+
+class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="category"):
+    """One column per level, then one for all other levels and one for missing cells, if kept."""
+
+    name: str
+    levels: list[str]
+    pooled: bool
+    indicator: bool
+    shares: list[Share]  # of the training rows, by column; a cell with no column gets these
+    numeric: bool = False  # the levels are numbers, so 020 and 20.0 are one level
+
+    def __post_init__(self) -> None:
+        keys = level_keys(pl.Series(self.levels, dtype=pl.String))
+        if len(self.shares) != len(self.labels()) or keys.n_unique() < len(keys):
+            raise ValueError(f"the levels of {self.name!r} repeat or do not match their shares")
+
+    def labels(self) -> list[str]:
+        extra = ["(other)"] * self.pooled + ["(missing)"] * self.indicator
+        taken = set(self.levels)
+        extra = [f"({label})" if label in taken else label for label in extra]
+        return [f"{self.name}={level}" for level in (*self.levels, *extra)]
+
+    def codes(self, series: pl.Series) -> Array:
+        """The place of each cell's level, or -1."""
+        keys = level_keys(pl.Series(self.levels, dtype=pl.String))
+        places = level_keys(series).replace_strict(
+            keys, range(len(keys)), default=-1, return_dtype=pl.Int64
+        )
+        return places.fill_null(-1).to_numpy(writable=True)
+
+    def columns(self, series: pl.Series) -> Array:
+        """The column that each cell sets to 1, or -1 where it has none."""
+        codes, missing = self.codes(series), series.is_null().to_numpy()
+        if self.pooled:
+            codes[codes < 0] = len(self.levels)
+        if self.indicator or len(self.shares) <= 100:  # shares would fill a wide sparse row
+            codes[missing] = len(self.shares) - 1 if self.indicator else -1
+        return codes
+
+
+Feature = Number | Date | Category
+
+
+class Schema(Record, frozen=True, kw_only=True):
+    target: str
+    features: Annotated[list[Feature], msgspec.Meta(min_length=1)]
+    missing: list[str] = []  # the caller's own tokens for a missing cell
+    header: bool = True
+    log_target: bool = False
+    weights: str | None = None
+
+    def labels(self) -> list[str]:
+        return [label for feature in self.features for label in feature.labels()]

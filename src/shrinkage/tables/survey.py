@@ -1,0 +1,208 @@
+"""The first pass over a table: what each column's cells could be, and so what the column is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from shrinkage.tables import cells
+from shrinkage.tables.cells import Mark, Order
+from shrinkage.tables.names import counted, listed, quoted
+
+Kind = Literal["number", "date", "text", "code"]  # a code is a label made of digits
+MOST_UNITS = 6  # more endings than this, as in seats 12A to 12H, are codes and not units
+SUMMARY_LABEL = r"(?i)^(grand |sub-?)?(totals?|sum|average|mean)\b.{0,12}$"
+
+
+@dataclass(frozen=True)
+class Format:
+    kind: Kind
+    mark: Mark = "."
+    order: Order = "day-first"
+    unit: str = ""
+    simple: bool = False  # every cell is a plain number, which the file reader can parse itself
+
+
+@dataclass
+class Evidence:
+    """How many cells fit each description, and where the first of them stands."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    first: dict[str, tuple[str, str]] = field(default_factory=dict)  # the place and the cell
+
+    def __getitem__(self, description: str) -> int:
+        return self.counts.get(description, 0)
+
+    def units(self) -> dict[str, int]:
+        return {key[5:]: count for key, count in self.counts.items() if key.startswith("unit ")}
+
+
+def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
+    """Describe one part of a tidy column."""
+    found = Evidence({"filled": series.count()})
+
+    def record(description: str, mask: pl.Series) -> None:
+        places = mask.arg_true()
+        if len(places):
+            found.counts[description] = len(places)
+            found.first[description] = f"{source}, row {rows[places[0]]}", str(series[places[0]])
+
+    simple = series.cast(pl.Float64, strict=False)
+    if simple.null_count() == series.null_count():
+        found.counts |= {"filled": simple.fill_nan(None).count()}
+        found.counts["number"] = found.counts["unit "] = found["filled"]
+        record("infinite", simple.abs() > 1e150)
+        if series.dtype == pl.String and (pointed := series.str.contains(".", literal=True)).any():
+            either = series.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+            record("either mark", either)
+            record("mark .", pointed & ~either)
+        return found
+
+    found.counts["not simple"] = 1
+    filled = series.is_not_null() & ~cells.is_no_number(series)
+    found.counts["filled"] = int(filled.sum())
+    record("infinite", simple.fill_nan(None).abs() > 1e150)
+    if not series.str.contains(r"\d").any():
+        record("not number", filled & simple.is_null())
+        record("not date", filled)
+        return found
+    amounts, units = cells.amounts_and_units(series)
+    point, comma = cells.as_numbers(amounts, "."), cells.as_numbers(amounts, ",")
+    number = point.is_not_null() | comma.is_not_null()
+    record("number", number)
+    record("not number", filled & ~number)
+    record("mark .", point.is_not_null() & comma.is_null())
+    record("mark ,", comma.is_not_null() & point.is_null())
+    record("either mark", point != comma)
+    for unit in units.filter(number).unique().sort().head(MOST_UNITS + 1):
+        record(f"unit {unit}", number & (units == unit))
+    if not cells.looks_like_dates(series):
+        record("not date", filled)
+        return found
+    day_first, month_first = cells.days(series, "day-first"), cells.days(series, "month-first")
+    dated = day_first.is_not_null() | month_first.is_not_null()
+    record("date", dated)
+    record("not date", filled & ~dated)
+    record("day-first", day_first.is_not_null() & month_first.is_null())
+    record("month-first", month_first.is_not_null() & day_first.is_null())
+    record("either order", day_first != month_first)
+    return found
+
+
+def merged_evidence(parts: Sequence[Evidence]) -> Evidence:
+    found = Evidence()
+    for part in parts:
+        for description, count in part.counts.items():
+            found.counts[description] = found[description] + count
+        found.first = part.first | found.first
+    return found
+
+
+def kind_of(found: Evidence) -> Kind:
+    """What most of the cells are. The others then become errors, never a change of type."""
+    if 2 * found["date"] > found["filled"]:
+        return "date"
+    units = found.units()
+    # Codes such as 1Story and 2Story end in several ways, and none of them is usual.
+    plausible = len(units) <= MOST_UNITS and (
+        2 * units.get("", 0) >= found["filled"] or all(_is_unit(unit) for unit in units)
+    )
+    return "number" if 2 * found["number"] >= found["filled"] and plausible else "text"
+
+
+def _is_unit(ending: str) -> bool:
+    return (
+        not ending.isalpha() or ending.islower() or ending in _CAPITAL_UNITS or not ending.isascii()
+    )
+
+
+_CAPITAL_UNITS = (
+    "USD",
+    "EUR",
+    "GBP",
+    "K",
+    "L",
+    "V",
+    "W",
+    "kW",
+    "kWh",
+    "KB",
+    "MB",
+    "GB",
+    "TB",
+    "Hz",
+)
+
+
+def usual_mark(columns: Sequence[Evidence], separators: set[str]) -> Mark | None:
+    """The decimal mark for columns whose own cells could be read both ways, as 1,234 can."""
+    marks: list[Mark] = [m for m in (".", ",") if any(found[f"mark {m}"] for found in columns)]
+    if len(marks) == 1:
+        return marks[0]
+    return "." if separators <= {","} else None
+
+
+def number_format(name: str, found: Evidence, mark: Mark | None, unit: str | None) -> Format:
+    """`mark` is the one to assume when in doubt; `unit` is the one to expect, if known."""
+    for description in ("not number", "infinite"):
+        if found[description]:
+            _refuse(name, found, description, "a finite number")
+    units = found.units()
+    expected = max(units, key=lambda ending: units[ending], default="") if unit is None else unit
+    for ending in units:
+        if ending != expected and (ending or unit is None):
+            _refuse(
+                name,
+                found,
+                f"unit {ending}",
+                f"a number in {expected}" if expected else "a plain number",
+            )
+    if found["mark ."] and found["mark ,"]:
+        odd, usual = sorted(".,", key=lambda each: found[f"mark {each}"])
+        _refuse(name, found, f"mark {odd}", f"a number with the decimal mark {usual!r}")
+    if found["mark ."] or found["mark ,"]:
+        mark = "." if found["mark ."] else ","
+    elif not found["either mark"]:
+        mark = "."
+    elif mark is None:
+        place, cell = found.first["either mark"]
+        raise ValueError(
+            f"{place}, column {name!r}: {quoted(cell)} could have a decimal mark or a thousands "
+            "separator. Say which mark is decimal, with --decimal . or --decimal ,"
+        )
+    return Format("number", mark, unit=expected, simple=mark == "." and not found["not simple"])
+
+
+def date_format(name: str, found: Evidence, order: Order | None) -> Format:
+    """`order` is the one to assume when in doubt."""
+    if found["not date"]:
+        _refuse(name, found, "not date", "a date")
+    if found["number"] and not found["date"] and not found["not simple"]:
+        raise ValueError(
+            f"Column {name!r} should hold dates such as 2024-01-31, but holds numbers."
+        )
+    if found["day-first"] and found["month-first"]:
+        odd, usual = sorted(("day-first", "month-first"), key=lambda each: found[each])
+        _refuse(name, found, odd, f"a {usual} date")
+    if found["day-first"] or found["month-first"]:
+        order = "day-first" if found["day-first"] else "month-first"
+    elif found["either order"] and order is None:
+        place, cell = found.first["either order"]
+        raise ValueError(
+            f"{place}, column {name!r}: the date {quoted(cell)} is ambiguous. "
+            "Say --dates day-first or --dates month-first."
+        )
+    return Format("date", order=order or "day-first")
+
+
+def _refuse(name: str, found: Evidence, description: str, expected: str) -> None:
+    (place, cell), others = found.first[description], found[description] - 1
+    more = (
+        f" (nor {'is' if others == 1 else 'are'} {counted(others, 'other cell')})" if others else ""
+    )
+    raise ValueError(
+        f"{place}, column {name!r}: {quoted(cell)} is not {expected}{more}. Correct the cell, or "
+        f"delete the row if it holds units or totals. When fitting, --na {listed([cell])} reads "
+        f"it as missing, and --categorical {name!r} reads the column as labels."
+    )

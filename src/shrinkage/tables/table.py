@@ -1,0 +1,157 @@
+"""Parts of a table as a source of typed rows."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from shrinkage.data.rows import Mapped, Source
+from shrinkage.data.storage import Array
+from shrinkage.tables import cells
+from shrinkage.tables.names import find
+from shrinkage.tables.parts import ROW, FramePart, Part
+from shrinkage.tables.survey import Evidence, Format, evidence_of, merged_evidence
+
+IN_MEMORY_BYTES = 64 * 2**20  # a larger table is read again, a part at a time, for each pass
+
+MakeSource = Callable[[Sequence[Any], str], Source[Any]]  # from items and a word for progress
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Typed rows. `start` counts the rows before them, leaving out those without a target."""
+
+    frame: pl.DataFrame
+    source: str
+    start: int
+    raw: pl.DataFrame  # the same rows as they were read
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    @property
+    def numbers(self) -> Array:
+        return np.arange(self.start, self.start + len(self))
+
+    def slice(self, offset: int, length: int) -> "Chunk":
+        frame, raw = self.frame.slice(offset, length), self.raw.slice(offset, length)
+        return Chunk(frame, self.source, self.start + offset, raw)
+
+
+@dataclass(frozen=True)
+class Survey:
+    evidence: dict[str, Evidence]
+    lengths: list[int]  # rows kept, by part
+    left_out: int  # rows without a target
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which columns to take from each part, and which cells and rows count as missing."""
+
+    names: Sequence[str]
+    missing: list[str]
+    target: str | None = None
+    formats: dict[str, Format] = field(default_factory=dict)
+    repeats: Array | None = None  # the sorted numbers of rows to leave out
+
+    def tidy(
+        self, part: Part, as_text: Collection[str] = ()
+    ) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+        """The tidy columns, the same rows as read, and the number of rows without a target."""
+        present = set(part.names)
+        own = {
+            name: name if name in present else find(name, part.names, part.source)
+            for name in self.names
+        }
+        raw = part.read(
+            {own[name] for name, form in self.formats.items() if form.simple} - set(as_text)
+        )
+        columns = [
+            cells.tidy(raw.get_column(own[name]).alias(name), self.missing) for name in self.names
+        ]
+        frame = pl.DataFrame([*columns, raw.get_column(ROW)])
+        if self.target is None:
+            return frame, raw, 0
+        target = frame.get_column(self.target)
+        kept = target.is_not_null()
+        if target.dtype == pl.String:
+            kept &= ~cells.is_no_number(target)
+        left_out = len(kept) - int(kept.sum())
+        return (frame.filter(kept), raw.filter(kept), left_out) if left_out else (frame, raw, 0)
+
+    def survey(self, part: Part) -> Survey:
+        frame, _, left_out = self.tidy(part)
+        rows = frame.get_column(ROW)
+        evidence = {
+            name: evidence_of(frame.get_column(name), rows, part.source) for name in self.names
+        }
+        return Survey(evidence, [frame.height], left_out)
+
+    def chunk(self, placed: tuple[Part, int], as_text: Collection[str] = ()) -> Chunk:
+        """The typed rows of a part that starts at this number. `as_text` columns stay raw in `raw`."""
+        part, start = placed
+        frame, raw, _ = self.tidy(part, as_text)
+        typed = [_typed(frame.get_column(name), form) for name, form in self.formats.items()]
+        frame = pl.DataFrame([*typed, frame.get_column(ROW)])
+        if self.repeats is not None:
+            kept = ~np.isin(np.arange(start, start + frame.height), self.repeats)
+            frame, raw = frame.filter(kept), raw.filter(kept)
+            start -= int(np.searchsorted(self.repeats, start))
+        return Chunk(frame, part.source, start, raw)
+
+
+def _typed(series: pl.Series, form: Format) -> pl.Series:
+    if form.kind == "date":
+        return cells.days(series, form.order)
+    if form.kind == "number":
+        return cells.numbers(series, form.mark)
+    return cells.levels(series, numeric=form.kind == "code")
+
+
+def _merged_surveys(parts: Sequence[Survey]) -> Survey:
+    evidence = {
+        name: merged_evidence([p.evidence[name] for p in parts]) for name in parts[0].evidence
+    }
+    lengths = [length for part in parts for length in part.lengths]
+    return Survey(evidence, lengths, sum(part.left_out for part in parts))
+
+
+class Table:
+    """Reads its parts once to survey them; after `settle`, it gives typed chunks."""
+
+    def __init__(
+        self, parts: Sequence[Part], reading: Reading, make_source: MakeSource, hold: bool
+    ) -> None:
+        """`hold` allows a small table to be kept in memory."""
+        self.separators = {getattr(part, "separator", ",") for part in parts}
+        self.in_memory = hold and sum(part.size for part in parts) <= IN_MEMORY_BYTES
+        if self.in_memory:
+            parts = [FramePart(p.source, p.names, p.first_row, 0, p.read()) for p in parts]
+        self.parts, self.reading, self._make_source = parts, reading, make_source
+        self.survey = make_source(parts, "Reading").reduce(reading.survey, _merged_surveys)
+        self.rows = sum(self.survey.lengths)
+        self._chunks: list[Chunk] | None = None
+
+    def settle(self, **changes: Any) -> None:
+        """Fix how the columns are read, or which rows are left out."""
+        self.reading, self._chunks = replace(self.reading, **changes), None
+        self.reading = replace(self.reading, names=list(self.reading.formats))
+        repeats = self.reading.repeats
+        self.rows = sum(self.survey.lengths) - (0 if repeats is None else len(repeats))
+
+    @property
+    def placed(self) -> list[tuple[Part, int]]:
+        starts = np.cumsum([0, *self.survey.lengths]).tolist()
+        return list(zip(self.parts, starts, strict=False))
+
+    def chunks(self, doing: str) -> Source[Chunk]:
+        if not self.in_memory:
+            return Mapped(
+                self._make_source(self.placed, doing), partial(Reading.chunk, self.reading)
+            )
+        self._chunks = self._chunks or [self.reading.chunk(placed) for placed in self.placed]
+        return self._make_source(self._chunks, doing)

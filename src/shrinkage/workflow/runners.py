@@ -1,0 +1,98 @@
+"""Where the batches run: one after another in this process, or on Dask workers."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from shrinkage.data.cluster import DaskSource
+from shrinkage.data.rows import Result, Source
+
+CONNECT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs here. With `progress`, long work shows a bar on standard error."""
+
+    progress: bool = False
+    local = True
+
+    def track(self, items: Sequence[Any], doing: str) -> Iterable[Any]:
+        if not self.progress or len(items) < 2:
+            return items
+        from rich.console import Console
+        from rich.progress import track
+
+        return track(items, doing, console=Console(file=sys.stderr), transient=True)
+
+    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
+        return map(function, items)
+
+    def source(self, items: Sequence[Any], doing: str) -> Source[Any]:
+        return InTurn(lambda: self.track(items, doing))
+
+
+@dataclass(frozen=True)
+class InTurn:
+    """Merges as it goes, so that memory does not grow with the number of batches."""
+
+    items: Callable[[], Iterable[Any]]
+
+    def reduce(
+        self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        held: list[Result] = []
+        for item in self.items():
+            held.append(function(item))
+            held = [merge(held)] if len(held) > 1 else held
+        return held[0]
+
+
+class ClusterRunner(Runner):
+    """Runs on the workers of the current Dask client."""
+
+    local = False
+
+    def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
+        from dask import compute, delayed
+
+        return compute(*(delayed(function)(delayed(item, traverse=False)) for item in items))
+
+    def source(self, items: Sequence[Any], doing: str) -> Source[Any]:
+        from dask import delayed
+
+        return DaskSource([delayed(item, traverse=False) for item in items], self.progress)
+
+
+@contextmanager
+def runner_for(workers: int | None, scheduler: str | None, progress: bool) -> Iterator[Runner]:
+    if not workers and not scheduler:
+        yield Runner(progress)
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("--workers and --scheduler need Dask: install shrinkage[dask].") from None
+    if workers:
+        # Loopback only, and no dashboard: a cluster runs whatever code it is sent.
+        private = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+        client = Client(
+            n_workers=workers,
+            threads_per_worker=1,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            **private,
+        )
+    else:
+        try:
+            client = Client(scheduler, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise ConnectionError(f"No Dask scheduler answers at {scheduler}: {error}.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+        except TimeoutError:
+            raise ConnectionError(f"The Dask scheduler at {scheduler} has no workers.") from None
+        yield ClusterRunner(progress)

@@ -1,0 +1,171 @@
+"""The options of `shrinkage.fit`, declared once. The command line makes its flags from them."""
+
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from shrinkage.estimators.options import checked_count, checked_number, require_choice
+from shrinkage.tables.parts import ReadOptions
+
+
+def option(panel: str, text: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"panel": panel, "help": text})
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileSettings:
+    """How a file is read, for fitting and for predicting."""
+
+    na: list[str] | None = option("Reading", "A token that stands for a missing cell. Repeatable.")
+    encoding: str | None = option("Reading", "The text encoding, if it is not UTF-8.")
+    no_header: bool = option("Reading", "There is no header; columns are named 1, 2, ...", False)
+    separator: str | None = option("Reading", "The separator, if it is not found by itself.")
+    sheet: str | None = option("Reading", "The name or number of a workbook's sheet.")
+    decimal: Literal[".", ","] | None = option(
+        "Reading", "The decimal mark, where 1,234 is ambiguous."
+    )
+    dates: Literal["day-first", "month-first"] | None = option(
+        "Reading", "The order, where 01/02/2024 is ambiguous."
+    )
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, kinds = getattr(self, each.name), (each.type, *get_args(each.type))
+            choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
+            if choices and value != each.default:
+                require_choice(each.name, value, choices)
+            if value is not None and (list[str] in kinds or list[float] in kinds):
+                values = [value] if isinstance(value, str | int | float) else list(value)
+                value = [str(v) for v in values] if list[str] in kinds else values
+            elif value is not None and (str in kinds or Path in kinds):
+                value = Path(value).expanduser() if Path in kinds else str(value)
+            object.__setattr__(self, each.name, value)
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Any:
+        known = [each.name for each in fields(cls)]
+        for name in options.keys() - known:
+            near = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, known, n=1))
+            raise TypeError(f"There is no option {name!r}.{near}")
+        return cls(**options)
+
+    def read_options(self) -> ReadOptions:
+        separator = {"tab": "\t", "\\t": "\t"}.get(self.separator or "", self.separator)
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise ValueError(f"--separator takes one character, or tab; got {separator!r}.")
+        return ReadOptions(not self.no_header, self.encoding, separator, self.sheet)
+
+
+ModelName = Literal["auto", "ridge", "lasso", "elastic-net", "relaxed-lasso", "adaptive-lasso"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(FileSettings):
+    drop: list[str] | None = option("Preparing", "A column to leave out. Repeatable.")
+    use: list[str] | None = option(
+        "Preparing", "A column to use though it looks like an identifier. Repeatable."
+    )
+    categorical: list[str] | None = option("Preparing", "A column to read as labels. Repeatable.")
+    weights: str | None = option("Preparing", "The column that holds each row's weight.")
+    drop_duplicates: bool = option("Preparing", "Keep the first of identical rows.", False)
+    drop_outliers: bool = option(
+        "Preparing",
+        "Do not train on rows with extreme values; they still count in the error.",
+        False,
+    )
+    clip: bool = option(
+        "Preparing", "Hold features to their 0.5% and 99.5% training quantiles.", False
+    )
+    log_target: bool = option("Preparing", "Fit the logarithm of the target.", False)
+
+    model: ModelName = option("Model", "auto compares ridge, lasso and elastic net.", "auto")
+    alpha: float | None = option(
+        "Model", "The penalty, as in that model's estimator. Chosen by default."
+    )
+    l1_ratio: list[float] | None = option(
+        "Model", "The elastic net's share of L1 penalty (0.5). Repeatable."
+    )
+    scale: Literal["standard", "minmax", "robust", "none"] = option(
+        "Model", "The scaling of features.", "standard"
+    )
+    positive: bool = option("Model", "Allow no negative coefficient.", False)
+    select: Literal["cv", "loo", "aic", "bic", "ebic"] = option(
+        "Model", "How alpha is chosen.", "cv"
+    )
+    rule: Literal["min", "1se"] = option(
+        "Model", "1se takes the strongest penalty within one standard error.", "min"
+    )
+    search: Literal["grid", "random"] | None = option(
+        "Model", "Also search over the scaling and l1_ratio."
+    )
+    trials: int = option("Model", "The number of trials per model in a random search.", 60)
+    stability: bool = option("Model", "Count how often half the rows select each feature.", False)
+
+    solver: Literal["auto", "gradient", "subgradient", "proximal"] = option(
+        "Descent", "auto is exact.", "auto"
+    )
+    learning_rate: float | None = option(
+        "Descent", "The step. By default, a safe one from the data."
+    )
+    epochs: int | None = option("Descent", "The most epochs to run.")
+    patience: int | None = option("Descent", "Stop after this many epochs without a better loss.")
+
+    folds: int = option("Measuring the error", "The number of folds.", 5)
+    test_size: float | None = option("Measuring the error", "Hold out this share of the rows.")
+    test: Any = option("Measuring the error", "Measure the error on this file.")
+    group: str | None = option(
+        "Measuring the error", "Keep rows that share this column's value in one fold."
+    )
+    time: str | None = option(
+        "Measuring the error", "Train only on rows that are earlier in this column."
+    )
+    seed: int = option("Measuring the error", "The seed that shuffles the folds.", 0)
+
+    workers: int | None = option("Running", "Start a local Dask cluster with this many workers.")
+    scheduler: str | None = option("Running", "The address of a Dask scheduler.")
+    output: Path | None = option("Running", "Save the model to this JSON file.")
+    report: Path | None = option("Running", "Write an HTML report to this file.")
+
+    def __post_init__(self) -> None:
+        if self.scale is None:
+            object.__setattr__(self, "scale", "none")
+        super().__post_init__()
+        for name, least in {"folds": 2, "seed": 0, "trials": 1, "workers": 1, "epochs": 1}.items():
+            if getattr(self, name) is not None:
+                checked_count(f"--{name}", getattr(self, name), least)
+        if self.folds > 100:
+            raise ValueError("--folds may be at most 100. For leave-one-out, use --select loo.")
+        if self.alpha is not None:
+            checked_number("--alpha", self.alpha)
+        if self.test_size is not None and not 0 < self.test_size < 1:
+            raise ValueError(f"--test-size is a share between 0 and 1; got {self.test_size}.")
+        foldless, special = self.select != "cv", self.model in ("relaxed-lasso", "adaptive-lasso")
+        for clash, message in (
+            (
+                self.alpha is not None and self.model == "auto",
+                "--alpha needs --model, as each model has its own scale of alpha",
+            ),
+            (self.solver != "auto" and self.model == "auto", "--solver needs --model"),
+            (
+                self.l1_ratio and self.model not in ("auto", "elastic-net"),
+                "--l1-ratio belongs to the elastic net",
+            ),
+            (self.test is not None and self.test_size, "Give --test or --test-size, not both"),
+            (self.group and self.time, "Give --group or --time, not both"),
+            (self.workers and self.scheduler, "Give --workers or --scheduler, not both"),
+            (
+                foldless and (special or self.group or self.time),
+                "--group, --time and this --model need --select cv",
+            ),
+            (
+                self.select not in ("cv", "loo") and self.rule == "1se",
+                "--rule 1se needs --select cv or loo",
+            ),
+            (
+                self.search and self.alpha is not None,
+                "--search chooses alpha, so leave out --alpha",
+            ),
+        ):
+            if clash:
+                raise ValueError(f"{message}.")
