@@ -5,7 +5,8 @@ residuals are passed as one row per fit.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+
+import numpy as np
 
 from shrinkage.data.storage import ALL, Array, Index, Matrix, product, scaled, take, to_host
 
@@ -16,7 +17,7 @@ class Columns(ABC):
         """Some of the columns."""
 
     @abstractmethod
-    def gram(self, index: Index = ALL) -> Array:
+    def gram(self, index: Index | int = ALL) -> Array:
         """These rows of Z'Z. The caller must not change them."""
 
     @abstractmethod
@@ -24,18 +25,25 @@ class Columns(ABC):
         """coefs @ Z'Z."""
 
 
-@dataclass
 class GramColumns(Columns):
-    matrix: Array
+    """Some or all of the columns of a Gram matrix. Their own is gathered only if it is needed."""
+
+    def __init__(self, whole: Array, index: Index = ALL) -> None:
+        self._whole, self._index = whole, index
 
     def take(self, index: Index) -> "GramColumns":
-        return self if index is ALL else GramColumns(take(self.matrix[index], index, axis=1))
+        return self if index is ALL else GramColumns(self.gram(), index)
 
-    def gram(self, index: Index = ALL) -> Array:
-        return self.matrix[index]
+    def gram(self, index: Index | int = ALL) -> Array:
+        if isinstance(self._index, slice):
+            return self._whole[index]
+        rows = self._whole[self._index[index]].take(self._index, axis=-1)
+        if index is ALL:
+            self._whole, self._index = rows, ALL
+        return rows
 
     def times(self, coefs: Array) -> Array:
-        return coefs @ self.matrix
+        return coefs @ self.gram()
 
 
 class RowColumns(Columns):
@@ -71,7 +79,9 @@ class PlainColumns(RowColumns):
     def take(self, index: Index) -> "PlainColumns":
         return PlainColumns(take(self.stored, index))
 
-    def gram(self, index: Index = ALL) -> Array:
+    def gram(self, index: Index | int = ALL) -> Array:
+        if isinstance(index, int):
+            return to_host(self.stored @ self.stored[index, :])
         return to_host(take(self.stored, index) @ self.stored.T)
 
     def forward(self, coefs: Array) -> Array:
@@ -83,3 +93,49 @@ class PlainColumns(RowColumns):
     def kernel(self, factors: Array) -> Array:
         stored = scaled(self.stored, factors)
         return to_host(stored.T @ stored)
+
+
+class SparseColumns(RowColumns):
+    """Z = S - root means', for a sparse S whose rows and columns are already scaled."""
+
+    def __init__(self, stored: Matrix, root: Array, means: Array) -> None:
+        self.stored, self.root, self.means, self.rows = stored, root, means, len(root)
+        self._transposed = stored.T  # SciPy would build this anew for each product
+
+    def take(self, index: Index) -> "SparseColumns":
+        return (
+            self
+            if index is ALL
+            else SparseColumns(self.stored[:, index], self.root, self.means[index])
+        )
+
+    def gram(self, index: Index | int = ALL) -> Array:
+        if isinstance(index, int):
+            start, end = self.stored.indptr[index : index + 2]
+            column = np.zeros(self.rows)
+            column[self.stored.indices[start:end]] = self.stored.data[start:end]
+            return self._transposed @ column - self.means[index] * self.means
+        gram = to_host(self._transposed[index] @ self.stored)
+        gram -= self.means[index, None] * self.means
+        return gram
+
+    def forward(self, coefs: Array) -> Array:
+        return (self.stored @ coefs.T).T - (coefs @ self.means)[:, None] * self.root
+
+    def backward(self, residuals: Array) -> Array:
+        corr = np.ascontiguousarray((self._transposed @ residuals.T).T)
+        corr -= (residuals @ self.root)[:, None] * self.means
+        return corr
+
+    def times(self, coefs: Array) -> Array:
+        found = (self._transposed @ (self.stored @ coefs.T)).T
+        found -= (coefs @ self.means)[:, None] * self.means
+        return found
+
+    def kernel(self, factors: Array) -> Array:
+        stored, means = scaled(self.stored, factors, axis=1), self.means * factors
+        overlap = stored @ means - (means @ means) / 2 * self.root
+        kernel = to_host(stored @ stored.T)
+        kernel -= overlap[:, None] * self.root
+        kernel -= self.root[:, None] * overlap
+        return kernel

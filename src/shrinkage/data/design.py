@@ -1,7 +1,7 @@
 """The caller's X as unit-variance columns, with centring, scaling and weights left implicit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -29,7 +29,7 @@ CHUNK_ENTRIES = 2**22  # the most entries of X that are converted to float64 at 
 
 @dataclass
 class Design(RowColumns):
-    """Z = diag(root) (X - shift - offset) diag(inverse_unit), for dense or sparse X."""
+    """Z = diag(root) (X - shift - offset) diag(inverse_unit), for dense X."""
 
     X: Matrix
     root: Array  # the square root of each row's share of the weight
@@ -75,21 +75,10 @@ class Design(RowColumns):
         kernel *= root[:, None]
         return kernel
 
-    def gram(self, index: Index = ALL) -> Array:
-        if not is_sparse(self.X):
-            return self.take(ALL).gram(index)
-        gram = to_host(scaled(take(self.X, index, axis=1), self.root**2).T @ self.X)
-        if self.offset is not None:
-            gram -= self.offset[index, None] * self.offset
-        gram *= self.inverse_unit
-        gram *= self.inverse_unit[index, None]
-        return gram
+    def gram(self, index: Index | int = ALL) -> Array:
+        return self.take(ALL).gram(index)
 
     def take(self, index: Index) -> RowColumns:
-        if is_sparse(self.X):
-            offset = None if self.offset is None else self.offset[index]
-            X = self.X if index is ALL else self.X[:, index]
-            return replace(self, X=X, offset=offset, inverse_unit=self.inverse_unit[index])
         if isinstance(index, slice):
             return PlainColumns(self._standardised(index))
         # Gathering columns from rows is slow, and working sets overlap: keep the last one.
@@ -111,9 +100,12 @@ class Design(RowColumns):
         return PlainColumns(stored)
 
     def _standardised(self, index: Index) -> Matrix:
-        X = shifted(take(self.X, index, axis=1), None if self.shift is None else self.shift[index])
-        X = shifted(X, None if self.offset is None else self.offset[index])
-        X = scaled(X, self.inverse_unit[index], axis=1)
+        X = take(self.X, index, axis=1)
+        for centre in (self.shift, self.offset):
+            X = X if centre is None else shifted(X, centre[index])
+        if self.offset is None:  # or X is a new array already
+            X = shifted(X, np.zeros(X.shape[1]))
+        X *= beside(X, self.inverse_unit[index])
         X *= beside(X, self.root[:, None])
         return X.T
 
@@ -146,7 +138,7 @@ def centring(X: Matrix, share: Array) -> tuple[Matrix, Array | None, Array, Arra
 def _sums(X: Matrix, share: Array) -> Array:
     """The weighted mean and mean square of each column."""
     if is_sparse(X):
-        squares = share @ X.multiply(X)
+        squares = share @ type(X)((X.data**2, X.indices, X.indptr), shape=X.shape)
     elif not isinstance(X, np.ndarray):
         squares = product(share, X * X)
     elif share.min() == share.max():

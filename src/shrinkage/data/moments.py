@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from shrinkage.data.storage import (
     product,
     scaled,
     shifted,
+    spans,
     to_host,
 )
 
@@ -33,11 +35,11 @@ class Moments:
     y_squares: Array
     ranges: Array | None = None  # the least and greatest value of each feature, if asked for
 
-    @property
+    @cached_property
     def mean(self) -> Array:
         return self.shift + self.offset
 
-    @property
+    @cached_property
     def variance(self) -> Array:
         return np.maximum(self.cross.diagonal(), 0) / self.weight
 
@@ -77,7 +79,7 @@ def shift_for(mean: Array, variance: Array) -> Array:
 def require_finite(x_squares: Array, y_squares: Array) -> None:
     """Sums of squares reveal every NaN and infinity, which saves a pass over the data."""
     for name, squares in (("X", x_squares), ("y", y_squares)):
-        if not np.isfinite(squares).all():
+        if not squares.max() < np.inf:
             raise ValueError(
                 f"{name} contains NaN, infinity or a value too large to square, in column "
                 f"{np.isfinite(squares).argmin()}; remove or fill in those values."
@@ -96,40 +98,47 @@ def _likely_shift(batch: Batch, index: Array | None) -> Array | None:
     X = to_host(shifted(sample.X))
     with np.errstate(all="ignore"):
         mean, variance = X.mean(0), X.var(0)
-        return shift_for(mean, variance) if dwarfed(mean, variance, mean).any() else None
+        far = dwarfed(mean, variance, mean)
+        flat = far & (variance <= (8 * EPS * mean) ** 2)
+        # Many columns that seem constant are rare indicators, whose other values were missed.
+        far &= ~flat | (np.count_nonzero(flat) < 5)
+        return shift_for(mean, variance) if far.any() else None
 
 
 def _summed(blocks: Iterable[Batch], shift: Array | None, ranges: bool) -> Moments | None:
     count, bounds = 0, []
     for block in blocks:
-        (n, p), targets = block.X.shape, block.y.shape[1]
+        (n, p), targets, weight = block.X.shape, block.y.shape[1], block.weight
+        side = np.empty((targets + 1, n))  # the targets and the intercept's column
+        side[-1] = 1
         if not count:
-            y_shift = np.average(block.y, 0, block.weight) if n > 1 else block.y[0]
-            cross, y_squares, y_sums = np.zeros((p + targets + 1, p)), 0.0, 0.0
-        count += n
-        X = shifted(block.X, shift)
-        side = np.ones((targets + 1, n))  # the targets and the intercept's column
+            y_shift = side[-1] @ block.y / n if weight is None else weight @ block.y / weight.sum()
+            cross, side_sums = np.zeros((p + targets + 1, p)), np.zeros((2, targets + 1))
         np.subtract(block.y.T, y_shift[:, None], out=side[:-1])
-        if block.weight is not None:
-            root = np.sqrt(block.weight)
+        X = shifted(block.X, shift)
+        if weight is not None:
+            root = np.sqrt(weight)
             X = scaled(X, root)
             side *= root
-        cross[:p] += to_host(X.T @ X)
+        if not count and isinstance(X, np.ndarray):
+            np.matmul(X.T, X, out=cross[:p])
+        else:
+            cross[:p] += to_host(X.T @ X)
         cross[p:] += product(side, X)
-        y_squares = y_squares + np.vecdot(side[:-1], side[:-1])
-        y_sums = y_sums + side @ side[-1]
+        side_sums[0] += side @ side[-1]
+        side_sums[1] += np.vecdot(side, side)
+        count += n
         if ranges:
             bounds.append(extremes(block.X))
     if not count:
         return None
-    weight = float(np.take(y_sums, -1))
-    sums = np.concatenate([cross[-1], np.delete(y_sums, -1)])
-    offset = sums / weight
-    cross = cross[:-1]
-    cross -= sums[:, None] * offset[:p]
+    total, sums = side_sums.item(0, -1), np.concatenate([cross[-1], side_sums[0, :-1]])
+    offset, cross = sums / total, cross[:-1]
+    for span in spans(len(cross), 128):  # in strips, so that no second matrix is needed
+        cross[span] -= sums[span, None] * offset[:p]
     origin = np.concatenate([np.zeros(p) if shift is None else shift, y_shift])
-    y_squares = np.maximum(y_squares - sums[p:] * offset[p:], 0)
-    return Moments(count, weight, origin, offset, cross, y_squares, _widest(bounds))
+    y_squares = np.maximum(side_sums[1, :-1] - sums[p:] * offset[p:], 0)
+    return Moments(count, total, origin, offset, cross, y_squares, _widest(bounds))
 
 
 def _widest(ranges: Sequence[Array]) -> Array | None:

@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from shrinkage.data.columns import Columns, GramColumns
+from shrinkage.data.columns import Columns, GramColumns, RowColumns, SparseColumns
 from shrinkage.data.design import Design, centring
 from shrinkage.data.moments import Moments, require_finite
 from shrinkage.data.rows import Batch, Rows, sampled
 from shrinkage.data.scaling import Scale, deviation_of, scaling
-from shrinkage.data.storage import ALL, Array, Index, extremes, is_sparse, shifted, to_host
+from shrinkage.data.storage import ALL, Array, Index, extremes, is_sparse, scaled, shifted, to_host
 
 
 class Problem(ABC):
@@ -123,7 +123,8 @@ class GramProblem(Problem):
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
         start = self.corr[target]
-        corr = start - coefs @ self.columns.gram(index)
+        corr = coefs @ self.columns.gram(index)
+        np.subtract(start, corr, out=corr)
         explained = np.vecdot(coefs, start[..., index] + corr[:, index])
         return corr, np.maximum(self.y_unit[target] ** 2 - explained, 0)
 
@@ -132,7 +133,7 @@ class GramProblem(Problem):
         return self._extremes
 
     def _masked(self, keep: Array) -> Columns:
-        return GramColumns(self.columns.matrix * keep * keep[:, None])
+        return GramColumns(self.columns.gram() * keep * keep[:, None])
 
     def _centred(self, X: Array) -> Array:
         Z = super()._centred(X)
@@ -143,7 +144,7 @@ class GramProblem(Problem):
 class DesignProblem(Problem):
     """Wide or large sparse data: every question is answered by a product with X."""
 
-    columns: Design
+    columns: RowColumns
     source: Batch
 
     def __init__(self, batch: Batch, intercept: bool) -> None:
@@ -160,10 +161,13 @@ class DesignProblem(Problem):
         self.sparse = is_sparse(X)
         if not intercept:
             X, shift = shifted(batch.X.tocsc()) if self.sparse else batch.X, None
-        root = np.sqrt(share)
-        self.columns = Design(X, root, shift, offset if intercept else None, self.inverse_unit)
-        self.y = ((batch.y - self.y_centre) * (self.y_unit > 0)).T * root
-        self.corr = self.columns.backward(self.y)
+        self.root, self._held = np.sqrt(share), (X, shift, offset if intercept else None)
+        self.columns = self._masked(np.ones(1))
+        self.y = ((batch.y - self.y_centre) * (self.y_unit > 0)).T * self.root
+
+    @cached_property
+    def corr(self) -> Array:  # type: ignore[override]
+        return self.columns.backward(self.y)
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
         columns = self.columns if index is ALL else self.columns.take(index)
@@ -173,11 +177,15 @@ class DesignProblem(Problem):
     def _ranges(self) -> Array:
         return extremes(self.source.X)
 
-    def _masked(self, keep: Array) -> Columns:
-        return replace(self.columns, inverse_unit=self.inverse_unit * keep)
+    def _masked(self, keep: Array) -> RowColumns:
+        (X, shift, offset), factors = self._held, self.inverse_unit * keep
+        if not self.sparse:
+            return Design(X, self.root, shift, offset, factors)
+        means = factors * (0 if offset is None else offset)
+        return SparseColumns(scaled(scaled(X, factors, axis=1), self.root), self.root, means)
 
     def _centred(self, X: Array) -> Array:
         Z = super()._centred(X)
         if self.intercept and len(Z) == self.count:
-            Z -= self.columns.root**2 @ Z  # what the mean lost by being stored in one float
+            Z -= self.root**2 @ Z  # what the mean lost by being stored in one float
         return Z

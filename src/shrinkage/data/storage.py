@@ -77,7 +77,11 @@ def shifted(X: Matrix, shift: Array | None = None) -> Matrix:
 def scaled(X: Matrix, factors: Array, axis: int = 0) -> Matrix:
     """A new float64 matrix: X with its rows (axis 0) or columns multiplied by the factors."""
     shaped = factors[None, :] if axis else factors[:, None]
-    return X.multiply(shaped).asformat(X.format) if is_sparse(X) else X * beside(X, shaped)
+    if not is_sparse(X):
+        return X * beside(X, shaped)
+    compressed = axis == (X.format == "csc")
+    each = factors.repeat(np.diff(X.indptr)) if compressed else factors[X.indices]
+    return type(X)((X.data * each, X.indices, X.indptr), shape=X.shape)
 
 
 def product(left: Array, X: Matrix) -> Array:

@@ -44,7 +44,9 @@ def descend(
             signs[worst] = entering_signs(coef[worst], violation[worst])
         entering &= signs != 0
         while True:
-            step = systems.solve((signs != 0)[None], alphas, violation[None], jitter)[0]
+            step = systems.solve(
+                (signs != 0)[None], alphas, violation[None], 0 * coef[None], jitter
+            )[0]
             backwards = entering & (step * violation < 0)
             if not backwards.any():
                 break

@@ -25,64 +25,80 @@ def pivot_path(
     y_unit: float,
 ) -> tuple[Array, int]:
     """Coefficients for decreasing alphas, from the optimum at a larger one; and the rounds made."""
-    coefs, done, rounds = np.empty((len(alphas), len(corr))), 0, 0
+    states, done, rounds = np.empty((len(alphas), 2, len(corr))), 0, 0
     above, coef = start
+    state = np.array([coef, corr - systems.times(coef[None])[0]])  # and the residual's correlations
+    trend = np.zeros_like(state)  # as alpha falls
+    slack = ROUNDING / 2 * y_unit
     while done < len(alphas):
-        expected = min(len(corr), np.count_nonzero(coef) * 5 // 4 + 12)
-        stack = alphas[done : done + max(1, STACK_ENTRIES // expected**2)]
-        if expected < len(corr):  # distant alphas may need far larger systems
-            stack = stack[: max(1, np.count_nonzero(stack > 0.5 * above))]
-        found, solved, taken = _pivot(systems, corr, penalty, stack, coef, y_unit)
+        expected = min(len(corr), int(np.count_nonzero(state[0])) * 9 // 8 + 6)
+        stack = alphas[done : done + max(1, STACK_ENTRIES // (expected**2 + len(corr)))]
+        if expected + 12 < len(corr):  # distant alphas may need far larger systems
+            stack = stack[: max(1, int(np.count_nonzero(stack > 0.6 * above)))]
+        found = states[done : done + len(stack)]
+        found[:] = state + (above - stack)[:, None, None] * trend
+        unsolved, taken = _pivot(systems, corr, penalty, stack, state[0], found, slack)
         rounds += taken
-        for i in (~solved).nonzero()[0]:
-            alpha = float(stack[i])
-            if i:
-                above, coef = stack[i - 1], found[i - 1]
-            if 1e-9 * above < alpha < NEAR * above:
-                rungs = np.array([np.sqrt(alpha * above), alpha])
-                ladder, taken = pivot_path(systems, corr, penalty, rungs, (above, coef), y_unit)
-                found[i] = ladder[-1]
+        for i in unsolved:
+            alpha, last = stack[i], (stack[i - 1], found[i - 1, 0]) if i else (above, state[0])
+            if 1e-9 * last[0] < alpha < NEAR * last[0]:
+                rungs = np.array([np.sqrt(alpha * last[0]), alpha])
+                (_, coef), taken = pivot_path(systems, corr, penalty, rungs, last, y_unit)
             else:
-                found[i], taken = descend(systems, corr, penalty, alpha, coef, y_unit)
+                coef, taken = descend(systems, corr, penalty, alpha, last[1], y_unit)
+            found[i] = coef, corr - systems.times(coef[None])[0]
             rounds += taken
-        coefs[done : done + len(stack)] = found
-        done += len(stack)
-        above, coef = stack[-1], found[-1]
-    return coefs, rounds
+        if len(stack) > 1:
+            above, state = stack[-2], found[-2]
+        trend = (found[-1] - state) / (above - stack[-1]) if above > stack[-1] else 0 * trend
+        above, state, done = stack[-1], found[-1], done + len(stack)
+    return states[:, 0], rounds
 
 
 def _pivot(
-    systems: ActiveSystems, corr: Array, penalty: Penalty, stack: Array, start: Array, y_unit: float
-) -> tuple[Array, Array, int]:
-    """Pivot at each alpha of the stack. Returns coefficients, which ones are final, and rounds."""
-    found, solved = np.empty((len(stack), len(corr))), np.zeros(len(stack), bool)
-    todo, alphas = np.arange(len(stack)), stack[:, None]
-    coefs, signs = start[None], pattern(penalty, start)[None]
-    left = corr - systems.times(coefs)
-    slack = ROUNDING / 8 * (np.abs(start).sum() + y_unit)
-    fewest, patience, rounds = np.inf, PATIENCE, 0
+    systems: ActiveSystems,
+    corr: Array,
+    penalty: Penalty,
+    stack: Array,
+    start: Array,
+    states: Array,
+    slack: float,
+) -> tuple[Array, int]:
+    """Turn forecast states into optimal ones, in place. Returns those that stalled, and rounds."""
+    todo, alphas, signs = np.arange(len(stack)), stack[:, None], pattern(penalty, start)[None]
+    coefs, left = np.where(signs, states[:, 0], start), states[:, 1]
+    l1 = alphas * penalty.l1
+    fewest, patience, rounds = 2**62, PATIENCE, 0
     while True:
         allowed = penalty.confine(coefs, signs)
         leaving = allowed != coefs
-        pull = penalty.pull(allowed, left, alphas)
-        violation = penalty.violation(allowed, pull, alphas)
-        entering = (np.abs(violation) > slack) & (signs == 0)
-        signs = np.where(entering, entering_signs(allowed, violation), signs * ~leaving)
+        if penalty.bounds is None:
+            entering, towards = np.abs(left) > l1 + slack, np.sign(left)
+        else:
+            violation = penalty.violation(allowed, penalty.pull(allowed, left, alphas), alphas)
+            entering, towards = np.abs(violation) > slack, entering_signs(allowed, violation)
+        entering &= signs == 0
         if rounds:
             faults = leaving | entering
-            wrong = faults.any(1)
-            found[todo], solved[todo] = coefs, ~wrong
-            count = np.count_nonzero(faults)
+            count = int(np.count_nonzero(faults))
+            if len(states) > 1 or not count:
+                states[todo, 0], states[todo, 1] = coefs, left
+            if not count:
+                return todo[:0], rounds
             fewest, patience = (count, PATIENCE) if count < fewest else (fewest, patience - 1)
-            if not count or patience < 0:
-                return found, solved, rounds
-            if len(todo) > 1:
-                todo, alphas, signs, allowed = (a[wrong] for a in (todo, alphas, signs, allowed))
-        active, sides = signs != 0, corr - alphas * penalty.l1 * signs
+            if patience < 0:
+                return todo[faults.any(1)], rounds
+        signs = np.where(entering, towards, signs * ~leaving)
+        if rounds and len(todo) > 1:
+            wrong = faults.any(1)
+            todo, alphas, l1, signs, allowed = (
+                a[wrong] for a in (todo, alphas, l1, signs, allowed)
+            )
+        active, sides = signs != 0, corr - l1 * signs
         if penalty.bounds is None:
-            coefs = systems.solve(active, alphas[:, 0], sides)
+            coefs = systems.solve(active, alphas[:, 0], sides, allowed)
         else:
             held = allowed * ~active
-            coefs = held + systems.solve(active, alphas[:, 0], sides - systems.times(held))
+            coefs = held + systems.solve(active, alphas[:, 0], sides - systems.times(held), allowed)
         left = corr - systems.times(coefs)
         rounds += 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shrinkage.data.problem import Problem
-from shrinkage.data.storage import ALL, EPS, Array, Index
+from shrinkage.data.storage import ALL, EPS, Array, Index, spans
 from shrinkage.solvers.penalty import Penalty
 
 ROUNDING = 128 * EPS  # of |w|₁ + sd(y): the bound on a computed correlation's error
@@ -83,8 +83,11 @@ def _entry(penalty: Penalty, corr: Array, index: Index, allowance: Array | None 
         return np.zeros(len(corr))
     l1 = penalty.l1.copy()
     l1[index] = np.inf
-    pull = penalty.pull_at_zero(corr)
-    if allowance is not None:
-        pull -= allowance
-    pull *= 1 / l1
-    return pull.max(1)
+    entry, inverse = np.empty(len(corr)), 1 / l1
+    for span in spans(len(corr), 1 + 12_000 // len(l1)):  # a few rows stay in the cache
+        pull = penalty.pull_at_zero(corr[span])
+        if allowance is not None:
+            pull -= allowance[span]
+        pull *= inverse
+        entry[span] = pull.max(1)
+    return entry

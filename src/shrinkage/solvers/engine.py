@@ -45,16 +45,17 @@ class Engine:
 
     def work_on(self, index: Index) -> None:
         """Change the working set. Columns that stay keep their part of the table."""
-        self.iterative = self._needs_fista(
-            self.problem.features if index is ALL else np.size(index)
-        )
-        tableau = self._tableau = None if self.iterative else self._tableau
+        size = self.problem.features if isinstance(index, slice) else len(index)
+        self.iterative = self._needs_fista(size)
+        if self.iterative or (self._tableau and not self._tableau.worth_keeping):
+            self._tableau = None
+        tableau, everything = self._tableau, np.arange(self.problem.features)
         if tableau is not None:
             new = np.zeros(self.problem.features, bool)
             new[index] = True
             keep = (new[self.index] | tableau.swept).nonzero()[0]
             new[self.index] = False
-            index = np.concatenate([np.take(self.index, keep), new.nonzero()[0]])
+            index = np.concatenate([everything[self.index][keep], new.nonzero()[0]])
         self.index, self.columns = index, self.problem.columns.take(index)
         self.inner, self.corr = self.penalty.take(index), self.problem.corr[self.target, index]
         if tableau is not None:
@@ -67,7 +68,7 @@ class Engine:
             limits = self.y_unit, self.tol, self.max_iter
             return accelerate(self.columns, corr, penalty, alphas, start, *limits)
         if self.piecewise_linear:
-            self._tableau = self._tableau or Tableau(self.columns.gram())
+            self._tableau = self._tableau or Tableau(self.columns, len(corr))
             return follow_path(self._tableau, corr, penalty, alphas, start)
         systems = ActiveSystems(self.columns, penalty.l2, self.many_alphas)
         return pivot_path(systems, corr, penalty, alphas, (above, start), self.y_unit)
@@ -89,6 +90,6 @@ class Engine:
         if self.index is ALL and coefs.shape[1] < 64:
             return ALL, coefs
         used = (coefs.any(0) | (self.inner.l1 == 0)).nonzero()[0]
-        if self.index is ALL:
+        if isinstance(self.index, slice):
             return (ALL, coefs) if 2 * len(used) > coefs.shape[1] else (used, coefs[:, used])
-        return np.take(self.index, used), coefs[:, used]
+        return self.index[used], coefs[:, used]

@@ -24,9 +24,13 @@ def follow_path(
     """
     l1, swept = penalty.l1, tableau.swept
     free = l1 == 0
-    tableau.move_to(free | (start != 0))
-    signs = np.sign(start) * (swept & ~free)
-    lines = tableau.transform(np.array([corr, -l1 * signs]))
+    active, signs, lines = free | (start != 0), np.zeros(len(l1)), np.zeros((2, len(l1)))
+    lines[0] = corr
+    if (active | swept).any():
+        tableau.move_to(active)
+        signs = np.sign(start) * (swept & ~free)
+        lines[1] = -l1 * signs
+        lines = tableau.transform(lines)
     level, slope = lines
     # A column cannot change while its level has the sign of its gate.
     idle_gate = np.zeros(len(l1)) if penalty.bounds is None else -1.0 * (penalty.bounds[0] == 0)
@@ -72,5 +76,4 @@ def follow_path(
                 while dependent:  # a departure may leave room for them
                     k = dependent.pop()
                     margin[k] = idle_margin[k]
-    coefs += 0.0  # no negative zeros
     return penalty.clip(coefs), steps + 1

@@ -75,7 +75,7 @@ class RidgeSolver:
         if not self.l2.all():
             return None
         assert isinstance(problem, DesignProblem)
-        system, root = problem.columns.kernel(self.l2**-0.5), problem.columns.root
+        system, root = problem.columns.kernel(self.l2**-0.5), problem.root
         size = float(np.linalg.norm(system))
         if problem.intercept:  # y has no component along the intercept's direction
             system += size * root * root[:, None]

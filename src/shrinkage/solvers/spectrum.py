@@ -59,7 +59,7 @@ def quick_spectrum(problem: Problem, l2: Array) -> Spectrum:
         assert isinstance(problem, DesignProblem)
         kernel, rank = problem.columns.kernel(inverse), problem.count - problem.intercept
         if problem.intercept:  # lift the intercept's direction to the top, and leave it out
-            root = problem.columns.root
+            root = problem.root
             kernel += (2 * np.linalg.norm(kernel) or 1) * root * root[:, None]
         values, U = np.linalg.eigh(kernel)
         return RowSpectrum(

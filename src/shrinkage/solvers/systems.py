@@ -4,12 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from shrinkage.data.columns import Columns, RowColumns
+from shrinkage.data.columns import Columns, GramColumns, RowColumns
 from shrinkage.data.storage import Array
 from shrinkage.solvers.tableau import Tableau
 
 JITTER = 1e-13  # keeps a block of dependent columns solvable
 DIRECT_LIMIT = 160  # active columns up to which a fresh factorisation beats a kept table
+AHEAD = 0.65  # a table is swept at this share of the ridge, to serve the alphas that follow
+FRESH_ROUNDS = 7  # what conjugate gradients take with a new table
 SAFE_RIDGE = 1e-7  # below this, a ridge is too small to divide by or to pivot on
 
 
@@ -22,35 +24,47 @@ class ActiveSystems:
         self._least_l2 = float(l2.min())
         self._kernel: tuple[Array, Array] | None = None
         self._table: tuple[Tableau, float] | None = None
+        self._spent = 0
 
     @cached_property
     def gram(self) -> Array:
         return self.columns.gram()
 
     def times(self, coefs: Array) -> Array:
-        return coefs @ self.gram if len(self.l2) < 200 else self.columns.times(coefs)
+        columns = self.columns
+        if isinstance(columns, RowColumns) and 2 * columns.rows < len(self.l2):
+            return columns.times(coefs)
+        return coefs @ self.gram
 
-    def solve(self, active: Array, alphas: Array, sides: Array, jitter: float = JITTER) -> Array:
-        index = active.any(0).nonzero()[0]
+    def solve(
+        self, active: Array, alphas: Array, sides: Array, guess: Array, jitter: float = JITTER
+    ) -> Array:
+        """The solutions, which are zero off the active columns. Iteration starts at the guess."""
+        index = (active[0] if len(active) == 1 else active.any(axis=0)).nonzero()[0]
         if len(alphas) == 1 and alphas[0] * self._least_l2 > SAFE_RIDGE:
             columns, size = self.columns, len(index)
-            if isinstance(columns, RowColumns) and size > columns.rows:
+            if isinstance(columns, RowColumns) and size > columns.rows + 20:
                 return self._by_rows(columns, active[0], alphas[0], sides * active)
             if self.reuse and size > DIRECT_LIMIT:
-                return self._by_table(active[0], alphas[0], sides[0] * active[0])[None]
+                return self._by_table(active[0], alphas[0], sides[0], guess[0] * active[0])[None]
         return self._directly(index, active, alphas, sides, jitter)
 
     def _directly(
         self, index: Array, active: Array, alphas: Array, sides: Array, jitter: float
     ) -> Array:
         """All systems in one call, each padded with rows of the identity."""
-        mask, blocks = active[:, index], self.gram[index].take(index, axis=1)[None]
-        ridge = np.maximum(alphas[:, None] * self.l2[index], jitter)
-        if len(alphas) > 1:
-            blocks = blocks * mask[:, None]
-            ridge = np.where(mask, ridge, 1.0)
-        blocks.reshape(len(alphas), -1)[:, :: len(index) + 1] += ridge
-        solved = np.zeros(active.shape)
+        if 8 * len(index) < len(self.l2) and not self.reuse and "gram" not in vars(self):
+            block = self.columns.take(index).gram().copy()
+        else:
+            block = self.gram.take(index, axis=0).take(index, axis=1)
+        ridge, solved = np.maximum(alphas[:, None] * self.l2[index], jitter), np.zeros(active.shape)
+        if len(alphas) == 1:
+            block.flat[:: len(index) + 1] += ridge[0]
+            solved[0][index] = np.linalg.solve(block, sides[0][index])
+            return solved
+        mask = active[:, index]
+        blocks = block * mask[:, None]
+        blocks.reshape(len(alphas), -1)[:, :: len(index) + 1] += np.where(mask, ridge, 1.0)
         solved[:, index] = np.linalg.solve(blocks, sides[:, index, None])[..., 0] * mask
         return solved
 
@@ -67,27 +81,31 @@ class ActiveSystems:
         dual = np.linalg.solve(system, columns.forward(side / self.l2)[0])
         return (side - columns.backward(dual[None])) * active / (alpha * self.l2)
 
-    def _by_table(self, active: Array, alpha: float, side: Array) -> Array:
+    def _by_table(self, active: Array, alpha: float, side: Array, solved: Array) -> Array:
         """Conjugate gradients, preconditioned by a table swept with a nearby ridge."""
         if self._table is None:
-            self._table = Tableau(self.gram + np.diag(0.7 * alpha * self.l2)), 0.7 * alpha
+            ridged = self.gram.copy()
+            ridged.flat[:: len(side) + 1] += AHEAD * alpha * self.l2
+            self._table, self._spent = (Tableau(GramColumns(ridged), len(side)), AHEAD * alpha), 0
         tableau, swept_alpha = self._table
         tableau.move_to(active)
         excess = (alpha - swept_alpha) * self.l2
-        solved, residual = np.zeros_like(side), side.copy()
+        residual = (side - solved @ self.gram - alpha * self.l2 * solved) * active
         direction, image, energy = np.zeros_like(side), np.zeros_like(side), np.inf
-        goal = 1e-27 * (side @ side)
-        for rounds in range(50):
+        goal = 1e-25 * (side * active) @ side
+        for rounds in range(50):  # noqa: B007
+            if residual @ residual <= goal:
+                break
             step = tableau.transform(residual) * active
             energy, before = residual @ step, energy
-            if energy <= goal:
-                break
             direction = step + energy / before * direction
             image = residual + energy / before * image  # the swept matrix times the direction
             response = image + excess * direction
             length = energy / (direction @ response)
             solved += length * direction
             residual -= length * response
-            if rounds == 14:
-                self._table = None
+        # A new table costs about as much as one round for every five active columns.
+        self._spent += max(rounds - FRESH_ROUNDS, 0)
+        if 5 * self._spent > np.count_nonzero(active) and alpha < swept_alpha:
+            self._table = None
         return solved

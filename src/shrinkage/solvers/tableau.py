@@ -8,7 +8,8 @@ factors, and applied to the whole table in one matrix product once there are eno
 
 import numpy as np
 
-from shrinkage.data.storage import Array, spans
+from shrinkage.data.columns import Columns
+from shrinkage.data.storage import ALL, Array, spans
 
 DEPENDENT = 1e-10  # a column with less unexplained variance than this is not swept in
 SAFE_IN_BLOCK = 1e-5  # a block with a smaller pivot is swept one column at a time
@@ -16,16 +17,21 @@ RECENT = 96
 
 
 class Tableau:
-    def __init__(self, gram: Array) -> None:
-        self._reset(gram, np.zeros(len(gram), bool))
-        self._borrowed = True  # the Gram matrix is the caller's until the first flush
+    def __init__(self, columns: Columns, size: int) -> None:
+        self._columns = columns  # they stand in for the table until there is one
+        self._reset(None, np.zeros(size, bool))
 
-    def _reset(self, table: Array, swept: Array) -> None:
-        self._table, self.swept = table, swept
-        self._left, self._right = np.empty((2, min(RECENT, 2 * len(table) + 8), len(table)))
+    def _reset(self, table: Array | None, swept: Array) -> None:
+        self._table, self.swept, size = table, swept, len(swept)
+        self._rows = self._columns.gram if table is None else table.__getitem__
+        self._left, self._right = (np.empty((min(RECENT, 2 * size + 8), size)) for _ in range(2))
         self._recent = 0
-        self._diagonal = np.zeros(len(table))
-        self._borrowed = False
+        self._diagonal = np.zeros(size)
+
+    @property
+    def worth_keeping(self) -> bool:
+        """Whether to carry it to the next working set, rather than sweep anew."""
+        return self._table is not None and np.count_nonzero(self.swept) > RECENT
 
     def pivot(self, j: int) -> Array | None:
         """Sweep column j in or out, unless it depends on those already in.
@@ -36,7 +42,7 @@ class Tableau:
             self._flush()
         t, right = self._recent, self._right
         row = right[t]
-        np.subtract(self._table[j], self._left[:t, j].dot(right[:t]), row)
+        np.subtract(self._rows(j), self._left[:t, j].dot(right[:t]), row)
         pivot = row.item(j) + self._diagonal.item(j)
         leaving = self.swept.item(j)
         if not leaving and pivot < DEPENDENT:
@@ -62,7 +68,7 @@ class Tableau:
         if self._recent + len(block) > len(self._left):
             self._flush()
         t, own = self._recent, (np.arange(len(block)), block)
-        rows = self._table[block] - self._left[:t, block].T @ self._right[:t]
+        rows = self._rows(block) - self._left[:t, block].T @ self._right[:t]
         rows[own] += self._diagonal[block]
         try:
             factor = np.linalg.cholesky(-side * rows[:, block])
@@ -82,13 +88,14 @@ class Tableau:
         """For each right-hand side b: the solution H b[A] on A, and what is left of b on U."""
         inside, t = vectors * self.swept, self._recent
         found = (inside @ self._left[:t].T) @ self._right[:t]
-        found -= inside @ self._table
+        found -= self._columns.times(inside) if self._table is None else inside @ self._table
         found += vectors
         found -= inside * (1 + self._diagonal)
         return found
 
     def exchange(self, keep: Array, new_rows: Array) -> None:
         """Keep these columns, which include all swept ones, and append those of the Gram rows."""
+        assert self._table is not None
         kept, t = len(keep), self._recent
         table = np.empty((new_rows.shape[1],) * 2)
         left, right = self._left[:t, keep].T, self._right[:t, keep]
@@ -105,10 +112,10 @@ class Tableau:
         self._reset(table, swept)
 
     def _flush(self) -> None:
-        t, size = self._recent, len(self._table)
-        table = np.empty((size, size)) if self._borrowed else self._table
+        t, size, before = self._recent, len(self.swept), self._rows(ALL)
+        table = np.empty((size, size)) if self._table is None else self._table
         for span in spans(size, 256):  # in strips, so that no second table is needed
-            np.subtract(self._table[span], self._left[:t, span].T @ self._right[:t], table[span])
+            np.subtract(before[span], self._left[:t, span].T @ self._right[:t], table[span])
         table.flat[:: size + 1] += self._diagonal
         self._diagonal[:] = 0
-        self._table, self._recent, self._borrowed = table, 0, False
+        self._table, self._rows, self._recent = table, table.__getitem__, 0

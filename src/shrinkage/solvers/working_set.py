@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shrinkage.data.problem import Problem
+from shrinkage.data.problem import GramProblem, Problem
 from shrinkage.data.storage import ALL, Array, Index
 from shrinkage.solvers.active_set import descend
 from shrinkage.solvers.certificate import Certificate, certify
@@ -14,6 +14,7 @@ from shrinkage.solvers.result import Solution
 from shrinkage.solvers.systems import ActiveSystems
 
 SMALL = 420  # with no more columns than this, screening costs more than it saves
+SMALL_GRAM = 1500
 RUN = 0.6  # a run takes alpha down to this share of its last value
 SPARE = 120  # columns held beyond the active ones, at the least
 
@@ -55,7 +56,10 @@ def solve_path(
 ) -> Solution:
     """Fits at decreasing alphas, for any penalty, from the null point."""
     engine = Engine(problem, penalty, target, len(alphas) > 1, tol, max_iter)
-    if problem.features <= SMALL or not penalty.l1.any():
+    if (
+        problem.features <= (SMALL_GRAM if isinstance(problem, GramProblem) else SMALL)
+        or not penalty.l1.any()
+    ):
         engine.work_on(ALL)
         return _run(engine, alphas, point)[0]
 
