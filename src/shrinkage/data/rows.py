@@ -6,7 +6,7 @@ Arrays in memory, files read in batches and Dask collections differ only in `red
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -44,7 +44,7 @@ class Batch:
     def reduce(self, function: Callable[["Batch"], Result], merge: object) -> Result:
         return function(self)
 
-    @property
+    @cached_property
     def weights(self) -> Array:
         return np.ones(len(self)) if self.weight is None else self.weight
 

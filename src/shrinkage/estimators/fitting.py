@@ -8,9 +8,8 @@ import numpy as np
 from shrinkage.data.storage import Array
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.solvers.descent import Descent, Trace, run_descent
-from shrinkage.solvers.result import Fits
+from shrinkage.solvers.result import Fits, joined
 from shrinkage.solvers.solve import Solver
-from shrinkage.solvers.working_set import joined
 
 REMEDIES = {
     None: "Raise max_iter or alpha, or scale the columns.",

@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 
 from shrinkage.data.dataset import MOMENT_LIMIT, NO_ROWS, Dataset
 from shrinkage.data.moments import Moments, merged
-from shrinkage.data.problem import GramProblem, Problem
+from shrinkage.data.problem import DesignProblem, GramProblem
+from shrinkage.data.rows import Batch
+from shrinkage.data.storage import is_float64
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import Inputs, checked_inputs, require_same_columns
 from shrinkage.estimators.options import checked_alphas, checked_number
@@ -26,11 +28,24 @@ class PlainModel(LinearModel):
         """Fit the model. Weights count as repeated rows. The input is always checked."""
         inputs = checked_inputs(X, y, sample_weight)
         objective = self._own_objective(inputs.features)
-        dataset = Dataset(inputs.rows, 1, self.fit_intercept, self.scale == "minmax")
-        self._solve(dataset.problem(), objective, inputs)
-        self._moments: Moments | None = dataset.moments[0] if dataset.moments else None
+        solver, moments = self._without_moments(inputs, objective), None
+        if solver is None:
+            dataset = Dataset(inputs.rows, 1, self.fit_intercept, self.scale == "minmax")
+            solver, moments = Solver(dataset.problem(), objective), dataset.moments
+        self._solve(solver, inputs)
+        self._moments: Moments | None = moments[0] if moments else None
         self._incremental = False
         return self
+
+    def _without_moments(self, inputs: Inputs, objective: Objective) -> Solver | None:
+        """With many columns and a strong penalty, most of the Gram matrix would go unused."""
+        rows, (n, p) = inputs.rows, (inputs.count, inputs.features)
+        if not (600 <= p < n <= 8 * p and objective.l1_ratio and isinstance(rows, Batch)):
+            return None
+        if inputs.y_shape or inputs.weight is not None or not is_float64(rows.X):
+            return None
+        solver = Solver(DesignProblem(rows, self.fit_intercept), objective)
+        return solver if solver.is_sparse_at(checked_alphas("alpha", self.alpha)[0]) else None
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The model becomes the one that `fit` gives on all the rows so far."""
@@ -57,17 +72,17 @@ class PlainModel(LinearModel):
         moments = merged([earlier, new])
         if moments is None:
             raise ValueError(NO_ROWS)
-        self._solve(GramProblem(moments, self.fit_intercept), objective, inputs)
+        self._solve(Solver(GramProblem(moments, self.fit_intercept), objective), inputs)
         self._moments, self._incremental = moments, True
         return self
 
-    def _solve(self, problem: Problem, objective: Objective, inputs: Inputs) -> None:
-        alphas = checked_alphas("alpha", self.alpha)
+    def _solve(self, solver: Solver, inputs: Inputs) -> None:
+        alphas, problem = checked_alphas("alpha", self.alpha), solver.problem
         if len(alphas) not in (1, problem.targets):
             raise ValueError(
                 f"alpha has {len(alphas)} values, but y has {problem.targets} columns."
             )
-        self._fit_at(Solver(problem, objective), alphas, inputs)
+        self._fit_at(solver, alphas, inputs)
 
     def __getstate__(self) -> dict[str, Any]:
         """Moments are large and tell of the training data, so only `partial_fit` saves them."""

@@ -15,6 +15,7 @@ from shrinkage.estimators.options import checked_alphas, checked_count
 from shrinkage.estimators.plain import PlainModel
 from shrinkage.estimators.splitting import splits_of
 from shrinkage.selection.cross_validation import cross_validate
+from shrinkage.solvers.solve import Solver
 
 
 @dataclass(frozen=True)
@@ -114,5 +115,5 @@ def _search(
     names = ("alpha", "l1_ratio", "scale", "mse", "standard_error")
     table = dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
     best = _variant(estimator, **dict(zip(names[:3], rows[0], strict=False)))
-    best._solve(dataset.problem(), best._own_objective(inputs.features), inputs)
+    best._solve(Solver(dataset.problem(), best._own_objective(inputs.features)), inputs)
     return Search(table, best)

@@ -19,9 +19,9 @@ from shrinkage.solvers.result import Solution
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.spectrum import RowSpectrum, Spectrum
 
-# For a batch: each block of rows, a target, and left-out residuals by row and alpha.
+# For a batch: each block of rows, some targets, and left-out residuals by row, target and alpha.
 # Like all rows of Z, they carry the root of the row's share of the weight.
-Residuals = Callable[[Batch], Iterator[tuple[Batch, int, Array]]]
+Residuals = Callable[[Batch], Iterator[tuple[Batch, slice, Array]]]
 
 
 def leave_one_out(solver: Solver, alphas: Array, loss: Loss | None = None) -> Errors:
@@ -56,24 +56,30 @@ def left_out_predictions(solver: Solver, alphas: Array) -> Array:
 def _sums(problem: Problem, residuals: Residuals, count: int, batch: Batch) -> Array:
     """Weighted means of the squared and the fourth-power residuals, by target and alpha."""
     sums = np.zeros((2, problem.targets, count))
-    for block, target, found in residuals(batch):
+    for block, targets, found in residuals(batch):
         found *= found
-        sums[0, target] += np.ones(len(found)) @ found
-        found *= found
-        sums[1, target] += (problem.weight / block.weights) @ found
+        squares = found.reshape(len(found), -1)
+        sums[0, targets] += (np.ones(len(found)) @ squares).reshape(-1, count)
+        squares *= squares
+        sums[1, targets] += ((problem.weight / block.weights) @ squares).reshape(-1, count)
     return sums
 
 
 def _predictions(problem: Problem, residuals: Residuals, batch: Batch) -> Array:
     parts: list[list[Array]] = [[] for _ in range(problem.targets)]
-    for block, target, found in residuals(batch):
-        parts[target].append(block.y[:, target] - found.T / np.sqrt(block.weights / problem.weight))
+    for block, targets, found in residuals(batch):
+        found = (
+            block.y[:, targets, None]
+            - found / np.sqrt(block.weights / problem.weight)[:, None, None]
+        )
+        for part, predictions in zip(parts[targets], found.transpose(1, 2, 0), strict=True):
+            part.append(predictions)
     return np.array([np.concatenate(part, axis=1) for part in parts])
 
 
 def _ridge_residuals(
     problem: Problem, spectrum: Spectrum, alphas: Array, certain: float, batch: Batch
-) -> Iterator[tuple[Batch, int, Array]]:
+) -> Iterator[tuple[Batch, slice, Array]]:
     # Each quantity is split into what least squares leaves and what the penalty adds. For a row
     # that least squares fits exactly, the first is set to zero and alpha cancels from the rest.
     alphas = np.maximum(alphas, 1e-100 * min(spectrum.values.min(initial=1), 1))
@@ -86,11 +92,13 @@ def _ridge_residuals(
         gain = squares @ removed
         gain += outside[:, None] * loose
         np.divide(1, gain, out=gain, where=gain > 0)  # a free feature can leave a row no test
-        for target, components in enumerate(spectrum.components):
-            found = U @ (components[:, None] * removed)
-            found += unexplained[:, target, None]
-            found *= gain
-            yield block, target, found
+        for targets in spans(problem.targets, 1 + 400 // len(alphas)):
+            shrunk = spectrum.components[targets].T[:, :, None] * removed[:, None]
+            shape = len(U), shrunk.shape[1], len(alphas)
+            found = (U @ shrunk.reshape(len(shrunk), shape[1] * shape[2])).reshape(shape)
+            found += unexplained[:, targets, None]
+            found *= gain[:, None]
+            yield block, targets, found
 
 
 def _bases(
@@ -100,8 +108,9 @@ def _bases(
     if isinstance(spectrum, RowSpectrum):
         yield batch.counted(), spectrum.U, spectrum.problem.y.T
         return
-    for large in batch.blocks(least=problem.features):
-        for span in spans(len(large), max(1024, problem.features)):
+    size = 512 if problem.targets == 1 else 2048  # so that the work on a block stays in the cache
+    for large in batch.blocks(least=size):
+        for span in spans(len(large), size):
             block = large.take(span)
             Z, y = problem.standardised(block)
             yield block, Z @ spectrum.basis, y
@@ -109,7 +118,7 @@ def _bases(
 
 def _approximate_residuals(
     solver: Solver, solutions: Sequence[Solution], alphas: Array, batch: Batch
-) -> Iterator[tuple[Batch, int, Array]]:
+) -> Iterator[tuple[Batch, slice, Array]]:
     problem = solver.problem
     for target, solution in enumerate(solutions):
         penalty = solver.penalty.take(solution.index)
@@ -130,7 +139,7 @@ def _approximate_residuals(
                     leverage = np.vecdot(whitened, whitened)
                 room[:, i] -= leverage
             found = y[:, target, None] - Z @ solution.coefs.T
-            yield block, target, _bounded(found, room, y[:, target])
+            yield block, slice(target, target + 1), _bounded(found, room, y[:, target])[:, None]
 
 
 def _bounded(residuals: Array, room: Array, y: Array) -> Array:

@@ -21,7 +21,8 @@ class Certificate:
 
 
 def rounding_bound(coefs: Array, y_unit: Array | float) -> Array:
-    return ROUNDING * (np.abs(coefs).sum(-1) + y_unit)
+    """Capped, so that coefficients that have blown up cannot excuse their own error."""
+    return np.minimum(ROUNDING * (np.abs(coefs).sum(-1) + y_unit), 1e-7 * y_unit)
 
 
 def duality_gap(
@@ -40,7 +41,7 @@ def duality_gap(
     """
     size = np.abs(pull) - allowance
     with np.errstate(all="ignore"):
-        if not penalty.l1.any():  # ridge: strong convexity gives the bound
+        if not (penalty.l1.any() or np.any(entry)):  # ridge: strong convexity gives the bound
             size = np.maximum(size, 0)
             gaps = np.nansum(size * size / penalty.l2, axis=1) / (2 * alphas)
             return np.fmin(gaps, mean_square / 2 + alphas * penalty.value(coefs)) * size.any(1)

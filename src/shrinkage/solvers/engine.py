@@ -33,6 +33,7 @@ class Engine:
         self.many_alphas, self.tol, self.max_iter = many_alphas, tol, max_iter or MAX_ITER
         self.y_unit = float(problem.y_unit[target])
         self.piecewise_linear = penalty.piecewise_linear
+        self.cheap_columns = problem.sparse and min(problem.count, problem.features) > DENSE_LIMIT
         self.index: Index = ALL
         self._tableau: Tableau | None = None
 
@@ -40,8 +41,7 @@ class Engine:
         problem = self.problem
         if problem.count <= DENSE_LIMIT and self.penalty.l2.all():
             return False  # the systems are never larger than the number of rows
-        large = problem.sparse and min(problem.count, problem.features) > DENSE_LIMIT
-        return size > (SPARSE_TABLE_LIMIT if large else DENSE_LIMIT)
+        return size > (SPARSE_TABLE_LIMIT if self.cheap_columns else DENSE_LIMIT)
 
     def work_on(self, index: Index) -> None:
         """Change the working set. Columns that stay keep their part of the table."""
@@ -64,6 +64,8 @@ class Engine:
     def solve(self, alphas: Array, above: float, start: Array) -> tuple[Array, int]:
         """Coefficients on the working set, from the optimum at `above`; and the steps taken."""
         corr, penalty = self.corr, self.inner
+        if not above and penalty.l1.any() and penalty.bounds is None:  # nothing is left to explain
+            return np.tile(start, (len(alphas), 1)), 0
         if self.iterative:
             limits = self.y_unit, self.tol, self.max_iter
             return accelerate(self.columns, corr, penalty, alphas, start, *limits)
@@ -73,15 +75,18 @@ class Engine:
         systems = ActiveSystems(self.columns, penalty.l2, self.many_alphas)
         return pivot_path(systems, corr, penalty, alphas, (above, start), self.y_unit)
 
-    def repair(self, alphas: Array, coefs: Array, spoilt: Array) -> bool:
+    def repair(self, alphas: Array, coefs: Array, spoilt: Array, start: Array) -> bool:
         """Bring these rows to the optimum in place, if the working set allows a direct solve."""
         if self.iterative or not len(spoilt):
             return False
-        systems = ActiveSystems(self.columns, self.inner.l2)
+        systems, penalty = ActiveSystems(self.columns, self.inner.l2, reuse=False), self.inner
         for i in spoilt:
-            start = coefs[i] if coefs[i].any() or not i else coefs[i - 1]
-            start = np.nan_to_num(start, posinf=0, neginf=0)
-            coefs[i], _ = descend(systems, self.corr, self.inner, alphas[i], start, self.y_unit)
+            starts = np.array([coefs[i - 1] if i else start, coefs[i]])
+            with np.errstate(all="ignore"):
+                losses = np.vecdot(starts, systems.times(starts) / 2 - self.corr)
+                losses += alphas[i] * penalty.value(starts)
+            better = starts[int(losses[1] <= losses[0] + 1e-12 * self.y_unit**2)]
+            coefs[i], _ = descend(systems, self.corr, penalty, alphas[i], better, self.y_unit)
         self._tableau = None  # it may have drifted
         return True
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shrinkage.data.storage import Array, Index, Matrix, product, shifted, take
+from shrinkage.data.storage import ALL, Array, Index, Matrix, product, shifted, take
 
 
 @dataclass(frozen=True)
@@ -51,3 +51,21 @@ class Fits:
             return 0.0
         shares = self.gaps / np.maximum(self.null_loss, 1e-300)[:, None]
         return float(np.nan_to_num(shares[~self.certified], nan=np.inf).max())
+
+
+def joined(runs: list[tuple[Solution, int]], features: int) -> Solution:
+    """The first rows of each solution, one after another."""
+    used = np.zeros(features, bool)
+    for solution, _ in runs:
+        used[solution.index] = True
+    index: Index = ALL if used.all() else used.nonzero()[0]
+    place = used.cumsum() - 1
+    coefs, done = np.zeros((sum(count for _, count in runs), place[-1] + 1)), 0
+    for solution, count in runs:
+        coefs[done : done + count, place[solution.index]] = solution.coefs[:count]
+        done += count
+    gaps, at_rounding, steps = (
+        np.concatenate([getattr(solution, name)[:count] for solution, count in runs])
+        for name in ("gaps", "at_rounding", "steps")
+    )
+    return Solution(index, coefs, gaps, at_rounding, steps)

@@ -12,9 +12,10 @@ from shrinkage.solvers.certificate import certify
 from shrinkage.solvers.objective import Objective, penalised
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.relaxation import refit
-from shrinkage.solvers.result import Fits, Solution
+from shrinkage.solvers.result import Fits, Solution, joined
 from shrinkage.solvers.ridge import RidgeSolver
-from shrinkage.solvers.working_set import Point, joined, null_point, solve_path
+from shrinkage.solvers.screening import Point
+from shrinkage.solvers.working_set import null_point, solve_path
 
 
 class Solver:
@@ -33,6 +34,12 @@ class Solver:
     @cached_property
     def null_points(self) -> list[Point]:
         return [null_point(self.problem, self.penalty, t) for t in range(self.problem.targets)]
+
+    def is_sparse_at(self, alpha: float) -> bool:
+        """Whether few enough columns are drawn to enter that a working set will stay small."""
+        penalty = self.penalty
+        drawn = penalty.pull_at_zero(self.null_points[0].corr) >= alpha * penalty.l1
+        return bool(6 * np.count_nonzero(drawn) < self.problem.features)
 
     def fit(self, alphas: Array) -> Fits:
         """Fit every target at these decreasing alphas, or each at its own row of them."""

@@ -1,31 +1,19 @@
 """Solve on the few columns that may matter, then check all others for a run of alphas at once."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from shrinkage.data.problem import GramProblem, Problem
-from shrinkage.data.storage import ALL, Array, Index
+from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.active_set import descend
-from shrinkage.solvers.certificate import Certificate, certify
+from shrinkage.solvers.certificate import Certificate, certify, rounding_bound
 from shrinkage.solvers.engine import Engine
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.solvers.result import Solution
+from shrinkage.solvers.result import Solution, joined
+from shrinkage.solvers.screening import SPARE, Point, entry_forecast, likely_columns
 from shrinkage.solvers.systems import ActiveSystems
 
 SMALL = 420  # with no more columns than this, screening costs more than it saves
 SMALL_GRAM = 1500
-RUN = 0.6  # a run takes alpha down to this share of its last value
-SPARE = 120  # columns held beyond the active ones, at the least
-
-
-@dataclass(frozen=True)
-class Point:
-    """The optimum at one alpha, over all columns."""
-
-    alpha: float
-    coef: Array
-    corr: Array
 
 
 def null_point(problem: Problem, penalty: Penalty, target: int) -> Point:
@@ -41,6 +29,7 @@ def null_point(problem: Problem, penalty: Penalty, target: int) -> Point:
         systems = ActiveSystems(problem.columns.take(held), inner.l2)
         coef[held], _ = descend(systems, corr[held], inner, 0.0, coef[held], problem.y_unit[target])
         corr = problem.residuals(held, coef[held][None], target)[0][0]
+        corr *= np.abs(corr) > rounding_bound(coef, problem.y_unit[target])
     l1 = penalty.l1 if penalty.l1.all() else np.where(penalty.l1 > 0, penalty.l1, np.inf)
     return Point(float((penalty.pull_at_zero(corr) / l1).max()), coef, corr)
 
@@ -66,15 +55,17 @@ def solve_path(
     before, missed, done, runs = point, np.zeros(0, int), 0, []
     floor = 1e-9 * point.alpha  # below this, intermediate alphas are no help
     while done < len(alphas):
-        reach = RUN * point.alpha if point.alpha > floor else 0
+        entries = entry_forecast(penalty, before, point, missed)
+        index, reach = likely_columns(entries, point, alphas[-1], engine.cheap_columns)
+        reach = reach if point.alpha > floor else 0
         run = alphas[done : done + np.count_nonzero(alphas[done:] >= reach)]
         asked = len(run) > 0
         run = run if asked else np.array([reach])
-        engine.work_on(_forecast(penalty, before, point, float(run[-1]), missed))
+        engine.work_on(index)
         solution, certificate = _run(engine, run, point)
         beaten = _beaten(engine, certificate, run)
         good = int(beaten.any(1).argmax()) if beaten.any() else len(run)
-        missed = _worst_missed(missed[:0] if good else missed, beaten, certificate, penalty)
+        missed = _worst_missed(missed[:0] if good else missed, beaten, certificate, engine)
         if not good:
             continue
         if asked:
@@ -99,7 +90,7 @@ def _run(engine: Engine, alphas: Array, start: Point) -> tuple[Solution, Certifi
         if repaired or certificate.at_rounding.all():
             break
         spoilt = ~certificate.at_rounding & ~_beaten(engine, certificate, alphas).any(1)
-        if not engine.repair(alphas, coefs, spoilt.nonzero()[0]):
+        if not engine.repair(alphas, coefs, spoilt.nonzero()[0], start.coef[engine.index]):
             break
     counts = np.full(len(alphas), -(-steps // len(alphas)))
     return Solution(index, used, certificate.gaps, certificate.at_rounding, counts), certificate
@@ -117,44 +108,10 @@ def _beaten(engine: Engine, certificate: Certificate, alphas: Array) -> Array:
     return beaten
 
 
-def _worst_missed(known: Array, beaten: Array, certificate: Certificate, penalty: Penalty) -> Array:
-    new = beaten.any(0).nonzero()[0]
-    room = max(SPARE, len(known))
+def _worst_missed(known: Array, beaten: Array, certificate: Certificate, engine: Engine) -> Array:
+    new, penalty = beaten.any(axis=0).nonzero()[0], engine.penalty
+    room = max(SPARE, len(known), len(engine.corr) // 4)
     if len(new) > room:  # a long step makes most columns violate, though few will enter
         pull = np.abs(certificate.corr[beaten.any(1).argmax(), new]) / penalty.l1[new]
         new = new[np.argpartition(-pull, room)[:room]]
     return np.concatenate([known, new])
-
-
-def _forecast(penalty: Penalty, before: Point, now: Point, alpha: float, missed: Array) -> Array:
-    """The columns likely to be active down to alpha, by the trend of their correlations."""
-    corr = now.corr
-    if before.alpha > now.alpha:
-        corr = corr + (corr - before.corr) * ((now.alpha - alpha) / (before.alpha - now.alpha))
-    ratio = alpha / now.alpha if now.alpha else 1.0
-    pull = np.maximum(penalty.pull_at_zero(corr), 0.95 * ratio * penalty.pull_at_zero(now.corr))
-    held = (now.coef != 0) | (penalty.l1 == 0)
-    held[missed] = True
-    score = np.divide(pull, penalty.l1, out=np.full(len(pull), np.inf), where=~held)
-    count = np.count_nonzero(held)
-    likely = np.count_nonzero(score > 0.85 * alpha) - count
-    size = min(len(score), count + max(SPARE, min(likely, count // 2 + SPARE)))
-    return np.argpartition(score, -size)[-size:]
-
-
-def joined(runs: list[tuple[Solution, int]], features: int) -> Solution:
-    """The first rows of each solution, one after another."""
-    used = np.zeros(features, bool)
-    for solution, _ in runs:
-        used[solution.index] = True
-    index: Index = ALL if used.all() else used.nonzero()[0]
-    place = used.cumsum() - 1
-    coefs, done = np.zeros((sum(count for _, count in runs), place[-1] + 1)), 0
-    for solution, count in runs:
-        coefs[done : done + count, place[solution.index]] = solution.coefs[:count]
-        done += count
-    gaps, at_rounding, steps = (
-        np.concatenate([getattr(solution, name)[:count] for solution, count in runs])
-        for name in ("gaps", "at_rounding", "steps")
-    )
-    return Solution(index, coefs, gaps, at_rounding, steps)
