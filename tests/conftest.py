@@ -1,4 +1,7 @@
 import os
+import signal
+import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -11,3 +14,26 @@ def data_dir():
     if not folder:
         pytest.skip("set SHRINKAGE_DATA to the folder of public data sets (docs/architecture.md)")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def abalone():
+    return Path(__file__).parent.parent / "examples" / "abalone.csv"
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd):
+    """Run the command in this process. Gives its exit status, output and error output."""
+    from shrinkage.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shrinkage", *map(str, arguments)])
+        monkeypatch.setattr(signal, "signal", lambda *_: None)
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as ended:
+            warnings.simplefilter("default")
+            main()
+        out, err = capfd.readouterr()
+        code = ended.value.code
+        return (1, out, err + code) if isinstance(code, str) else (code or 0, out, err)
+
+    return run

@@ -1,6 +1,7 @@
 """Checks and data that owe nothing to the package's own code."""
 
 import numpy as np
+import pandas as pd
 
 
 def planted(n, p, seed=0, correlation=0.5, informative=5, noise=1.0):
@@ -111,3 +112,28 @@ def degenerate(seed):
         X = X[:, :1] + 1e-3 * X
     y = X[:, :3].sum(1) + rng.standard_normal(n)
     return X, np.round(y) if kind in (1, 3) else y
+
+
+def homes(count=120, seed=0):
+    """A clean table with numbers, a category and a date."""
+    rng = np.random.default_rng(seed)
+    area, age = rng.uniform(500, 3000, count).round(1), rng.integers(0, 80, count)
+    town = rng.choice(["Ashby", "Büren", "Cole End"], count)
+    sold = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 700, count), "D")
+    price = 2 * area - 9 * age + 400 * (town == "Ashby") + rng.normal(1000, 100, count)
+    return pd.DataFrame(
+        {"area": area, "town": town, "age": age, "sold": sold, "price": price.round(2)}
+    )
+
+
+def assert_same_model(first, second, tolerance=1e-9, errors=1e-9):
+    assert (first.model, first.rows) == (second.model, second.rows)
+    assert list(first.coefficients) == list(second.coefficients)
+    for name in ("alpha", "intercept", "rmse", "r2", "baseline_rmse"):
+        np.testing.assert_allclose(
+            getattr(first, name),
+            getattr(second, name),
+            rtol=errors if name in ("rmse", "r2") else tolerance,
+        )
+    ours, others = (np.multiply(m.saved.coefficients, m.saved.deviations) for m in (first, second))
+    np.testing.assert_allclose(ours, others, rtol=0, atol=tolerance * np.abs(others).max())

@@ -159,7 +159,7 @@ def _common(
 
 def main() -> None:
     """Run the command. A fault in the input ends in one message and no traceback."""
-    logging.basicConfig(format="%(message)s", level=logging.WARNING)
+    logging.basicConfig(format="%(message)s", level=logging.WARNING, force=True)
     warnings.showwarning = lambda message, *_: print(
         f"Warning: {visible(message)}", file=sys.stderr
     )  # type: ignore[assignment]

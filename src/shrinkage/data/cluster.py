@@ -28,9 +28,10 @@ class DaskSource:
             level = [delayed(merge)(level[span]) for span in spans(len(level), FAN_IN)]
         if not self.progress:
             return level[0].compute()
+        from distributed import futures_of
         from distributed.diagnostics.progressbar import TextProgressBar
 
         running = level[0].persist()
         with redirect_stdout(sys.stderr):
-            TextProgressBar(running)
+            TextProgressBar(futures_of(running))
         return running.compute()

@@ -22,6 +22,7 @@ class Problem(ABC):
     columns: Columns
     corr: Array  # Z'y, one row per target
     sparse = False
+    entries = 0  # that a sparse X stores
 
     def __init__(
         self,
@@ -158,7 +159,7 @@ class DesignProblem(Problem):
         require_finite(variance, y_variance)
         both = np.concatenate([mean, y_mean]), np.concatenate([variance, y_variance])
         super().__init__(batch, len(batch), weight, *both, len(mean), intercept)
-        self.sparse = is_sparse(X)
+        self.sparse, self.entries = is_sparse(X), getattr(X, "nnz", 0)
         if not intercept:
             X, shift = shifted(batch.X.tocsc()) if self.sparse else batch.X, None
         self.root, self._held = np.sqrt(share), (X, shift, offset if intercept else None)

@@ -50,10 +50,16 @@ class LinearModel(Options, Estimator):
     def predict(self, X: Any) -> Any:
         """One prediction per row. Device arrays stay on their device, and Dask stays lazy."""
         self._require_fitted()
-        if type(X) is np.ndarray and X.shape == (1, self.coef_.size) and X.dtype.kind == "f":
-            fitted = X.dot(self.coef_) + self.intercept_ if self.coef_.ndim == 1 else None
-            if fitted is not None and isfinite(fitted.item()):  # one row is worth a short cut
-                return fitted
+        coef = self.coef_
+        if (
+            type(X) is np.ndarray
+            and X.shape == (1, *coef.shape)
+            and X.ndim == 2
+            and X.dtype.kind == "f"
+        ):
+            fitted = np.vdot(X, coef) + self.intercept_  # one row is worth a short cut
+            if isfinite(fitted.item()):
+                return np.array(fitted, ndmin=1)
         names, X = column_names(X), matrix_to_predict(X)
         require_same_columns(self, names, X.shape[1])
         return predictions(X, self.coef_, self.intercept_)

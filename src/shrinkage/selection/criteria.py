@@ -61,7 +61,8 @@ def degrees_of_freedom(solver: Solver, solution: Solution, alphas: Array) -> Arr
     if solver.is_ridge:
         return (1 / (1 + alphas[:, None] / solver.ridge.spectrum(alphas.min()).values)).sum(1)
     penalty = solver.penalty.take(solution.index)
-    actives = pattern(penalty, solution.coefs) != 0
+    size = np.abs(solution.coefs)  # at the very alpha where one leaves, rounding may be left of it
+    actives = (pattern(penalty, solution.coefs) != 0) & (size > 1e-12 * size.sum(1)[:, None])
     freedom = actives.sum(1).astype(float)
     if penalty.l2.any():
         gram = solver.problem.columns.take(solution.index).gram()

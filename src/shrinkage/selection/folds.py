@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shrinkage.data.dataset import Dataset
+from shrinkage.data.dataset import NO_ROWS, Dataset
 from shrinkage.data.rows import Batch, Mapped, Rows
 from shrinkage.data.storage import Array
 
@@ -43,6 +43,8 @@ def _label(labels: Array, batch: Batch) -> Batch:
 def consecutive_folds(counted: Array, folds: int) -> Array:
     """Unshuffled folds of the counted rows, as even as can be and the larger first."""
     count = int(np.count_nonzero(counted))
+    if not count:
+        raise ValueError(NO_ROWS)
     if count < folds:
         raise ValueError(
             f"Cannot make {folds} folds from n_samples={count} rows of positive weight."

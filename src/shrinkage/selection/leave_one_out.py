@@ -19,7 +19,7 @@ from shrinkage.solvers.result import Solution
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.spectrum import RowSpectrum, Spectrum
 
-# For a batch: each block of rows, some targets, and left-out residuals by row, target and alpha.
+# For a batch: each block of rows, some targets, and left-out residuals by target, alpha and row.
 # Like all rows of Z, they carry the root of the row's share of the weight.
 Residuals = Callable[[Batch], Iterator[tuple[Batch, slice, Array]]]
 
@@ -57,22 +57,19 @@ def _sums(problem: Problem, residuals: Residuals, count: int, batch: Batch) -> A
     """Weighted means of the squared and the fourth-power residuals, by target and alpha."""
     sums = np.zeros((2, problem.targets, count))
     for block, targets, found in residuals(batch):
+        sums[0, targets] += np.vecdot(found, found)
         found *= found
-        squares = found.reshape(len(found), -1)
-        sums[0, targets] += (np.ones(len(found)) @ squares).reshape(-1, count)
-        squares *= squares
-        sums[1, targets] += ((problem.weight / block.weights) @ squares).reshape(-1, count)
+        if block.weight is not None:
+            found /= np.sqrt(block.weight)
+        sums[1, targets] += problem.weight * np.vecdot(found, found)
     return sums
 
 
 def _predictions(problem: Problem, residuals: Residuals, batch: Batch) -> Array:
     parts: list[list[Array]] = [[] for _ in range(problem.targets)]
     for block, targets, found in residuals(batch):
-        found = (
-            block.y[:, targets, None]
-            - found / np.sqrt(block.weights / problem.weight)[:, None, None]
-        )
-        for part, predictions in zip(parts[targets], found.transpose(1, 2, 0), strict=True):
+        found = block.y.T[targets, None] - found / np.sqrt(block.weights / problem.weight)
+        for part, predictions in zip(parts[targets], found, strict=True):
             part.append(predictions)
     return np.array([np.concatenate(part, axis=1) for part in parts])
 
@@ -83,22 +80,35 @@ def _ridge_residuals(
     # Each quantity is split into what least squares leaves and what the penalty adds. For a row
     # that least squares fits exactly, the first is set to zero and alpha cancels from the rest.
     alphas = np.maximum(alphas, 1e-100 * min(spectrum.values.min(initial=1), 1))
-    removed = alphas / (spectrum.values[:, None] + alphas)
+    removed = alphas[:, None] / (spectrum.values + alphas[:, None])
+    components, groups = spectrum.components, spans(problem.targets, 1 + 200 // len(alphas))
+    # Over many alphas the shares are nearly of low rank, which shortens the largest product.
+    mixing, modes = _factors(removed) if problem.targets > 8 else (None, removed)
     for block, U, y in _bases(problem, spectrum, batch):
         squares = U * U
         outside = 1 - problem.intercept * block.weights / problem.weight - squares.sum(1)
-        loose = (outside > certain)[:, None]
-        unexplained = (y - U @ spectrum.components.T) * loose
-        gain = squares @ removed
-        gain += outside[:, None] * loose
+        loose = outside > certain
+        unexplained = (y.T - components @ U.T) * loose
+        gain = removed @ squares.T
+        gain += outside * loose
         np.divide(1, gain, out=gain, where=gain > 0)  # a free feature can leave a row no test
-        for targets in spans(problem.targets, 1 + 400 // len(alphas)):
-            shrunk = spectrum.components[targets].T[:, :, None] * removed[:, None]
-            shape = len(U), shrunk.shape[1], len(alphas)
-            found = (U @ shrunk.reshape(len(shrunk), shape[1] * shape[2])).reshape(shape)
-            found += unexplained[:, targets, None]
-            found *= gain[:, None]
+        for targets in groups:
+            shrunk = components[targets, None] * modes
+            found = (np.concatenate(shrunk) @ U.T).reshape(len(shrunk), len(modes), len(U))
+            found = found if mixing is None else mixing @ found
+            found += unexplained[targets, None]
+            found *= gain
             yield block, targets, found
+
+
+def _factors(removed: Array) -> tuple[Array | None, Array]:
+    """Two factors whose product has each row of `removed` to rounding, if that saves work."""
+    sizes = np.maximum(removed.max(1, initial=0), 1e-300)[:, None]
+    left, singular, right = np.linalg.svd(removed / sizes, full_matrices=False)
+    rank = max(1, int(np.count_nonzero(singular > 1e-13)))
+    if 4 * rank > 3 * min(removed.shape):
+        return None, removed
+    return sizes * left[:, :rank] * singular[:rank], right[:rank]
 
 
 def _bases(
@@ -108,7 +118,7 @@ def _bases(
     if isinstance(spectrum, RowSpectrum):
         yield batch.counted(), spectrum.U, spectrum.problem.y.T
         return
-    size = 512 if problem.targets == 1 else 2048  # so that the work on a block stays in the cache
+    size = max(1024, problem.features)  # so that the work on a block stays in the cache
     for large in batch.blocks(least=size):
         for span in spans(len(large), size):
             block = large.take(span)
@@ -139,7 +149,11 @@ def _approximate_residuals(
                     leverage = np.vecdot(whitened, whitened)
                 room[:, i] -= leverage
             found = y[:, target, None] - Z @ solution.coefs.T
-            yield block, slice(target, target + 1), _bounded(found, room, y[:, target])[:, None]
+            yield (
+                block,
+                slice(target, target + 1),
+                _bounded(found, room, y[:, target]).T[None].copy(),
+            )
 
 
 def _bounded(residuals: Array, room: Array, y: Array) -> Array:

@@ -29,29 +29,34 @@ def pivot_path(
     above, coef = start
     state = np.array([coef, corr - systems.times(coef[None])[0]])  # and the residual's correlations
     trend = np.zeros_like(state)  # as alpha falls
-    slack = ROUNDING / 2 * y_unit
+    slack, most = ROUNDING / 2 * y_unit, len(alphas)
     while done < len(alphas):
         expected = min(len(corr), int(np.count_nonzero(state[0])) * 9 // 8 + 6)
-        stack = alphas[done : done + max(1, STACK_ENTRIES // (expected**2 + len(corr)))]
+        stack = alphas[done : done + max(1, min(most, STACK_ENTRIES // (expected**2 + len(corr))))]
         if expected + 12 < len(corr):  # distant alphas may need far larger systems
             stack = stack[: max(1, int(np.count_nonzero(stack > 0.6 * above)))]
         found = states[done : done + len(stack)]
         found[:] = state + (above - stack)[:, None, None] * trend
-        unsolved, taken = _pivot(systems, corr, penalty, stack, state[0], found, slack)
-        rounds += taken
-        for i in unsolved:
-            alpha, last = stack[i], (stack[i - 1], found[i - 1, 0]) if i else (above, state[0])
-            if 1e-9 * last[0] < alpha < NEAR * last[0]:
-                rungs = np.array([np.sqrt(alpha * last[0]), alpha])
-                (_, coef), taken = pivot_path(systems, corr, penalty, rungs, last, y_unit)
+        solved, taken = _pivot(systems, corr, penalty, stack, state[0], found, slack)
+        rounds, most = (
+            rounds + taken,
+            2 * len(stack) + 8 if solved == len(stack) else 1 + len(stack) // 2,
+        )
+        if not solved:
+            alpha, solved = stack[0], 1
+            if 1e-9 * above < alpha < NEAR * above:
+                rungs = np.array([np.sqrt(alpha * above), alpha])
+                (_, coef), taken = pivot_path(
+                    systems, corr, penalty, rungs, (above, state[0]), y_unit
+                )
             else:
-                coef, taken = descend(systems, corr, penalty, alpha, last[1], y_unit)
-            found[i] = coef, corr - systems.times(coef[None])[0]
-            rounds += taken
-        if len(stack) > 1:
-            above, state = stack[-2], found[-2]
-        trend = (found[-1] - state) / (above - stack[-1]) if above > stack[-1] else 0 * trend
-        above, state, done = stack[-1], found[-1], done + len(stack)
+                coef, taken = descend(systems, corr, penalty, alpha, state[0], y_unit)
+            found[0], rounds = (coef, corr - systems.times(coef[None])[0]), rounds + taken
+        if solved > 1:
+            above, state = stack[solved - 2], found[solved - 2]
+        alpha, last = stack[solved - 1], found[solved - 1]
+        trend = (last - state) / (above - alpha) if above > alpha else 0 * trend
+        above, state, done = alpha, last, done + solved
     return states[:, 0], rounds
 
 
@@ -63,8 +68,8 @@ def _pivot(
     start: Array,
     states: Array,
     slack: float,
-) -> tuple[Array, int]:
-    """Turn forecast states into optimal ones, in place. Returns those that stalled, and rounds."""
+) -> tuple[int, int]:
+    """Make forecast states optimal, in place. Returns how many come before a stall, and rounds."""
     todo, alphas, signs = np.arange(len(stack)), stack[:, None], pattern(penalty, start)[None]
     coefs, left = np.where(signs, states[:, 0], start), states[:, 1]
     l1 = alphas * penalty.l1
@@ -84,10 +89,10 @@ def _pivot(
             if len(states) > 1 or not count:
                 states[todo, 0], states[todo, 1] = coefs, left
             if not count:
-                return todo[:0], rounds
+                return len(stack), rounds
             fewest, patience = (count, PATIENCE) if count < fewest else (fewest, patience - 1)
             if patience < 0:
-                return todo[faults.any(1)], rounds
+                return int(todo[faults.any(1)][0]), rounds
         signs = np.where(entering, towards, signs * ~leaving)
         if rounds and len(todo) > 1:
             wrong = faults.any(1)

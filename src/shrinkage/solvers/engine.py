@@ -15,6 +15,7 @@ from shrinkage.solvers.tableau import Tableau
 DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice
 SPARSE_TABLE_LIMIT = 600  # past this, products with a large sparse X are cheaper than a table
 MAX_ITER = 20_000
+TRIAL_ITER = 1000  # for one alpha, where a table could take over
 
 
 class Engine:
@@ -33,20 +34,23 @@ class Engine:
         self.many_alphas, self.tol, self.max_iter = many_alphas, tol, max_iter or MAX_ITER
         self.y_unit = float(problem.y_unit[target])
         self.piecewise_linear = penalty.piecewise_linear
-        self.cheap_columns = problem.sparse and min(problem.count, problem.features) > DENSE_LIMIT
+        side = min(problem.count, problem.features)
+        self.cheap_columns = problem.sparse and (
+            side > DENSE_LIMIT or side**2 > 50 * problem.entries
+        )
         self.index: Index = ALL
         self._tableau: Tableau | None = None
 
-    def _needs_fista(self, size: int) -> bool:
-        problem = self.problem
-        if problem.count <= DENSE_LIMIT and self.penalty.l2.all():
-            return False  # the systems are never larger than the number of rows
-        return size > (SPARSE_TABLE_LIMIT if self.cheap_columns else DENSE_LIMIT)
+    def _allows_table(self, size: int) -> bool:
+        """With a ridge term, the systems are never larger than the number of rows."""
+        return size <= DENSE_LIMIT or (self.problem.count <= DENSE_LIMIT and self.penalty.l2.all())
 
     def work_on(self, index: Index) -> None:
         """Change the working set. Columns that stay keep their part of the table."""
         size = self.problem.features if isinstance(index, slice) else len(index)
-        self.iterative = self._needs_fista(size)
+        self.iterative = not self._allows_table(size) or (
+            self.cheap_columns and size > SPARSE_TABLE_LIMIT
+        )
         if self.iterative or (self._tableau and not self._tableau.worth_keeping):
             self._tableau = None
         tableau, everything = self._tableau, np.arange(self.problem.features)
@@ -67,8 +71,14 @@ class Engine:
         if not above and penalty.l1.any() and penalty.bounds is None:  # nothing is left to explain
             return np.tile(start, (len(alphas), 1)), 0
         if self.iterative:
-            limits = self.y_unit, self.tol, self.max_iter
-            return accelerate(self.columns, corr, penalty, alphas, start, *limits)
+            optional = self._allows_table(len(corr))
+            limit = TRIAL_ITER if optional else self.max_iter
+            found = accelerate(
+                self.columns, corr, penalty, alphas, start, self.y_unit, self.tol, limit, optional
+            )
+            if found is not None:
+                return found
+            self.iterative = self.cheap_columns = False  # too ill-conditioned for iteration
         if self.piecewise_linear:
             self._tableau = self._tableau or Tableau(self.columns, len(corr))
             return follow_path(self._tableau, corr, penalty, alphas, start)

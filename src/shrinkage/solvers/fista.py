@@ -30,8 +30,12 @@ def accelerate(
     y_unit: float,
     tol: float,
     max_iter: int,
-) -> tuple[Array, int]:
-    """Coefficients for decreasing alphas, each started on the line through the last two."""
+    give_up: bool,
+) -> tuple[Array, int] | None:
+    """Coefficients for decreasing alphas, each started on the line through the last two.
+
+    With `give_up`, the answer is None as soon as one alpha runs out of iterations.
+    """
     coefs, steps = np.empty((len(alphas), len(corr))), 0
     curvature = max(largest_eigenvalue(columns.times, len(corr), 4), 1.0)
     for i, alpha in enumerate(alphas):
@@ -55,6 +59,9 @@ def accelerate(
             momentum = age / (age + 3)
             point, point_left = new + momentum * advance, new_left + momentum * (new_left - left)
             coef, left = new, new_left
+        else:
+            if give_up:
+                return None
         coefs[i] = coef
     return coefs, steps
 

@@ -1,4 +1,4 @@
-"""Ridge: one factorisation for one alpha, a spectrum for many, iteration when both are too large."""
+"""Ridge: a factorisation for one alpha, a spectrum for many, iteration for large sparse X."""
 
 from functools import cached_property
 
@@ -48,16 +48,21 @@ class RidgeSolver:
     ) -> tuple[Array, int]:
         """One row of coefficients for each pair of alpha and target, and the steps taken."""
         problem, least = self.problem, float(alphas.min())
-        one_alpha = 0 < least == alphas.max() and "quick" not in vars(self)
+        decomposed, one_alpha = "quick" in vars(self), 0 < least == alphas.max()
         if self.decomposable and not careful:
-            size = min(problem.count, problem.features)
-            if problem.sparse and one_alpha and size > 200:
-                # Iteration is usually quicker. It gets about the time of a factorisation.
-                budget = size**2 // (2000 * len(alphas)) + 1
-                coefs, steps = conjugate_gradients(problem, self.l2, alphas, targets, budget)
-                if steps < budget:
-                    return coefs, steps
-            if one_alpha and (factorised := self._factorise(least, targets)) is not None:
+            if problem.sparse and least and not decomposed:
+                # Iteration is often quicker. It gets about the time that the other way would take.
+                direct = min(problem.count, problem.features) ** 3 / (200 if one_alpha else 15)
+                step = problem.entries + 2 * (problem.count + problem.features) + 10_000
+                if (budget := int(direct / step / len(alphas))) > 20:
+                    coefs, steps = conjugate_gradients(problem, self.l2, alphas, targets, budget)
+                    if steps < budget:
+                        return coefs, steps
+            if (
+                one_alpha
+                and not decomposed
+                and (factorised := self._factorise(least, targets)) is not None
+            ):
                 return factorised, 1
             if self._quick_serves(least):
                 return self.spectrum(least).coefs(alphas, targets), 1

@@ -26,8 +26,23 @@ class ColumnSpectrum:
     def coefs(self, alphas: Array, targets: Array) -> Array:
         return (self.components[targets] / (1 + alphas[:, None] / self.values)) @ self.basis.T
 
-    def vectors(self, Z: Array) -> Array:
-        return Z @ self.basis
+
+@dataclass(frozen=True)
+class CarefulSpectrum(ColumnSpectrum):
+    """It keeps the matrix it came from, to refine each fit against it."""
+
+    root: Array
+    y: Array  # one row per target
+    l2: Array
+
+    def coefs(self, alphas: Array, targets: Array) -> Array:
+        coefs = super().coefs(alphas, targets)
+        for _ in range(2):
+            pull = (self.y[targets] - coefs @ self.root.T) @ self.root - alphas[
+                :, None
+            ] * self.l2 * coefs
+            coefs += (pull @ self.basis / (1 + alphas[:, None] / self.values)) @ self.basis.T
+        return coefs
 
 
 @dataclass(frozen=True)
@@ -81,7 +96,7 @@ def is_trusted(spectrum: Spectrum, alpha: float) -> bool:
     return not len(values) or values[-1] < TRUSTED_CONDITION * (values[0] + alpha)
 
 
-def careful_spectrum(problem: Problem, l2: Array) -> ColumnSpectrum:
+def careful_spectrum(problem: Problem, l2: Array) -> CarefulSpectrum:
     """From singular values on unit-variance columns, so that neither units nor rank do harm."""
     root, y, precision = _square_root(problem)
     free, penalised = (l2 == 0).nonzero()[0], l2.nonzero()[0]
@@ -103,7 +118,8 @@ def careful_spectrum(problem: Problem, l2: Array) -> ColumnSpectrum:
     basis[penalised, : len(values)] = (V / singular) @ rotation.T
     basis[free] = np.hstack([-free_basis @ (overlap @ basis[penalised, : len(values)]), free_basis])
     values = np.concatenate([np.maximum(values**2, 1e-200), np.full(free_U.shape[1], np.inf)])
-    return ColumnSpectrum(values, basis, y.T @ np.hstack([U @ rotation.T, free_U]))
+    components = y.T @ np.hstack([U @ rotation.T, free_U])
+    return CarefulSpectrum(values, basis, components, root, y.T, l2)
 
 
 def _truncated_svd(matrix: Array, cutoff: float) -> tuple[Array, Array, Array]:

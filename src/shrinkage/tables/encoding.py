@@ -25,7 +25,7 @@ def slices(chunk: Chunk, width: int) -> Iterator[Chunk]:
 
 
 def _entries(
-    schema: Schema, frame: pl.DataFrame
+    schema: Schema, frame: pl.DataFrame, training: bool
 ) -> Iterator[tuple[Array | None, Array | int, Array]]:
     """Rows, columns and values that broadcast together. No rows means all, in one column."""
     offset = 0
@@ -35,7 +35,9 @@ def _entries(
             codes = feature.columns(series)
             known, unknown = (codes >= 0).nonzero()[0], (codes < 0).nonzero()[0]
             yield known, offset + codes[known], np.ones(1)
-            if len(unknown):
+            # A level with no column is predicted as the average level. In training, those small
+            # shares could be all that varies in a column, and would earn it a huge coefficient.
+            if len(unknown) and not training:
                 yield (
                     unknown[:, None],
                     offset + np.arange(len(feature.shares)),
@@ -48,11 +50,11 @@ def _entries(
                 offset += 1
 
 
-def encoded(schema: Schema, frame: pl.DataFrame, sparse: bool = False) -> Matrix:
+def encoded(schema: Schema, frame: pl.DataFrame, sparse: bool, training: bool) -> Matrix:
     shape = frame.height, width_of(schema)
     if not sparse:
         X = np.zeros(shape, order="F")
-        for rows, columns, values in _entries(schema, frame):
+        for rows, columns, values in _entries(schema, frame, training):
             X[slice(None) if rows is None else rows, columns] = values
         return X
     from scipy.sparse import csr_array
@@ -60,7 +62,7 @@ def encoded(schema: Schema, frame: pl.DataFrame, sparse: bool = False) -> Matrix
     everywhere = np.arange(frame.height)
     triples = [
         np.broadcast_arrays(everywhere if rows is None else rows, columns, values)
-        for rows, columns, values in _entries(schema, frame)
+        for rows, columns, values in _entries(schema, frame, training)
     ]
     rows, columns, values = (np.concatenate(each, axis=None) for each in zip(*triples, strict=True))
     X = csr_array((values, (rows, columns)), shape, dtype=float)

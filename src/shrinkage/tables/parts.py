@@ -101,6 +101,8 @@ def header_names(cells: Sequence[str], source: str) -> tuple[str, ...]:
                 f"{source} has two columns named {name!r}. Rename one, or use --no-header if "
                 "the first row is data."
             )
+        if name[0] + name[-1] == "^$":  # Polars would take it for a pattern
+            raise ValueError(f"{source}: rename {name!r}, which starts with ^ and ends with $.")
         seen.add(name)
     return names
 

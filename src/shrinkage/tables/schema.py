@@ -58,7 +58,7 @@ class Date(Quantity, frozen=True, kw_only=True, tag="date"):
         )
         month = day.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
         cycles = (month, 12), ((day + 3) % 7, 7)  # 1 January 1970 was a Thursday
-        hot = [np.where(missing, 1 / size, at == i) for at, size in cycles for i in range(size)]
+        hot = [(at == i) & ~missing for at, size in cycles for i in range(size)]
         return [*super().encode(series), *hot]
 
 

@@ -49,10 +49,11 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
             found.first[description] = f"{source}, row {rows[places[0]]}", str(series[places[0]])
 
     simple = series.cast(pl.Float64, strict=False)
+    record("infinite", simple.is_not_nan() & (simple.abs() > 1e150))
     if simple.null_count() == series.null_count():
-        found.counts |= {"filled": simple.fill_nan(None).count()}
-        found.counts["number"] = found.counts["unit "] = found["filled"]
-        record("infinite", simple.abs() > 1e150)
+        found.counts = found.counts | dict.fromkeys(
+            ("filled", "number", "unit "), simple.is_not_nan().sum()
+        )
         if series.dtype == pl.String and (pointed := series.str.contains(".", literal=True)).any():
             either = series.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
             record("either mark", either)
@@ -62,7 +63,6 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
     found.counts["not simple"] = 1
     filled = series.is_not_null() & ~cells.is_no_number(series)
     found.counts["filled"] = int(filled.sum())
-    record("infinite", simple.fill_nan(None).abs() > 1e150)
     if not series.str.contains(r"\d").any():
         record("not number", filled & simple.is_null())
         record("not date", filled)

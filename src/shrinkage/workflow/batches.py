@@ -56,15 +56,17 @@ def weights_of(schema: Schema, frame: pl.DataFrame) -> Array | None:
     return None if schema.weights is None else frame.get_column(schema.weights).to_numpy()
 
 
-def matrix_of(schema: Schema, chunk: Chunk) -> Matrix:
-    return encoded(schema, chunk.frame, is_sparse_schema(schema))
+def matrix_of(schema: Schema, chunk: Chunk, training: bool = False) -> Matrix:
+    return encoded(schema, chunk.frame, is_sparse_schema(schema), training)
 
 
 def batch_of(schema: Schema, cells: Callable[[pl.DataFrame, Array], Array], chunk: Chunk) -> Batch:
     frame = chunk.frame
     y = frame.get_column(schema.target).to_numpy()[:, None]
     y, weight = np.log(y) if schema.log_target else y, weights_of(schema, frame)
-    return Batch(matrix_of(schema, chunk), y, weight, cells(frame, chunk.numbers), chunk.start)
+    return Batch(
+        matrix_of(schema, chunk, training=True), y, weight, cells(frame, chunk.numbers), chunk.start
+    )
 
 
 def dataset_of(

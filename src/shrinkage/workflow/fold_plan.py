@@ -60,14 +60,17 @@ def _keys(
 
 
 def fold_plan(sample: pl.DataFrame, column: str | None, settings: Settings) -> FoldPlan:
-    folds, in_time, held = settings.folds, settings.time is not None, settings.test_size
+    in_time, held = settings.time is not None, settings.test_size
     numbers = sample.get_column(NUMBER).to_numpy()
     keys = np.unique(_keys(sample, numbers, column, in_time, settings.seed))
     nested = held is None and settings.test is None
+    trained = len(keys) - int(np.ceil(round(len(keys) * (held or 0), 9)))
+    # A small table cannot spare a fifth of its rows without the error looking worse than it is.
+    usual = 10 if len(numbers) < 1000 else 5
+    folds = settings.folds or max(3, min(usual, trained - 2 * in_time))
     # An outer round must leave two cells to choose with, so two folds are made of four cells.
     per_fold = 2 if nested and folds == 2 and not in_time else 1
     count = folds + 1 + nested if in_time else folds * per_fold
-    trained = len(keys) - int(np.ceil(round(len(keys) * (held or 0), 9)))
     if trained < count:
         what = "distinct times" if in_time else "groups" if column else "rows"
         raise ValueError(

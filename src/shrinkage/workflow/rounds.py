@@ -1,5 +1,6 @@
 """Choose and fit each model in each round, without a look at that round's test rows."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import ALL, Array
+from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.fitting import fit, warn_if_short
 from shrinkage.selection.cross_validation import cross_validate
 from shrinkage.selection.curve import Candidate, Curve, Errors, scan
@@ -79,7 +81,8 @@ class Trainer:
             for each, curves in zip(rounds, self._curves(dataset, rounds, grids), strict=True):
                 problem = dataset.problem(each.train)
                 choices = [
-                    self._fitted(problem, name, grids, curves) for name in self.candidates.models
+                    self._fitted(problem, name, grids, curves, final=not each.test)
+                    for name in self.candidates.models
                 ]
                 best = np.argmin([c.curve.mean[c.curve.best] if c.curve else 0 for c in choices])
                 coefs, intercepts = (
@@ -165,13 +168,23 @@ class Trainer:
         return cross_validate(tracked, grids)
 
     def _fitted(
-        self, problem: Problem, model: str, grids: list[Candidate], curves: Sequence[Curve | None]
+        self,
+        problem: Problem,
+        model: str,
+        grids: list[Candidate],
+        curves: Sequence[Curve | None],
+        final: bool,
     ) -> Choice:
         own = [i for i, name in enumerate(self.candidates.names) if name == model]
         best = min(own, key=lambda i: c.mean[c.best] if (c := curves[i]) else 0)
         (objective, alphas), curve = grids[best], curves[best]
         alpha = float(curve.alphas[curve.chosen(self.settings.rule)] if curve else alphas[0])
-        fits, traces = fit(Solver(problem, objective), np.array([alpha]), self.candidates.descent)
+        descent = self.candidates.descent
+        with warnings.catch_warnings():
+            if descent and not final:  # the final descent speaks for all
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                descent = replace(descent, progress=None)
+            fits, traces = fit(Solver(problem, objective), np.array([alpha]), descent)
         gap, losses = (
             fits.gaps.item() / (fits.null_loss.item() or 1),
             traces[0].losses if traces else None,

@@ -111,7 +111,7 @@ class Settings(FileSettings):
     epochs: int | None = option("Descent", "The most epochs to run.")
     patience: int | None = option("Descent", "Stop after this many epochs without a better loss.")
 
-    folds: int = option("Measuring the error", "The number of folds.", 5)
+    folds: int | None = option("Measuring the error", "By default 5, or 10 under 1,000 rows.")
     test_size: float | None = option("Measuring the error", "Hold out this share of the rows.")
     test: Any = option("Measuring the error", "Measure the error on this file.")
     group: str | None = option(
@@ -134,7 +134,7 @@ class Settings(FileSettings):
         for name, least in {"folds": 2, "seed": 0, "trials": 1, "workers": 1, "epochs": 1}.items():
             if getattr(self, name) is not None:
                 checked_count(f"--{name}", getattr(self, name), least)
-        if self.folds > 100:
+        if (self.folds or 0) > 100:
             raise ValueError("--folds may be at most 100. For leave-one-out, use --select loo.")
         if self.alpha is not None:
             checked_number("--alpha", self.alpha)

@@ -1,0 +1,92 @@
+"""The estimators in scikit-learn's own checks and tools."""
+
+import inspect
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model, preprocessing
+from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+import shrinkage
+from reference import planted
+
+SIX = ["Ridge", "Lasso", "ElasticNet", "RidgeCV", "LassoCV", "ElasticNetCV"]
+# The checks give any class named StandardScaler an option that ours does not have.
+MORE = ["RelaxedLasso", "RelaxedLassoCV", "AdaptiveLassoCV", "MinMaxScaler", "RobustScaler"]
+
+
+@pytest.mark.parametrize("name", SIX + MORE)
+def test_passes_the_estimator_checks(name):
+    model = getattr(shrinkage, name)()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*does not inherit from|Skipping check")
+        results = estimator_checks.check_estimator(model)
+        estimator_checks.check_dataframe_column_names_consistency(name, model)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("name", SIX)
+def test_takes_the_same_keywords_and_gives_the_same_shapes(name):
+    ours, theirs = getattr(shrinkage, name), getattr(linear_model, name)
+    assert set(inspect.signature(theirs).parameters) <= set(inspect.signature(ours).parameters)
+    X, y = planted(40, 4)
+    first, second = ours(**theirs().get_params()).fit(X, y), theirs().fit(X, y)
+    for attribute in vars(second):
+        if attribute.endswith("_") and attribute not in ("solver_", "n_iter_"):
+            assert np.shape(getattr(first, attribute)) == np.shape(getattr(second, attribute))
+
+
+@pytest.mark.parametrize("name", SIX)
+def test_pipelines_searches_clones_and_pickles(name):
+    X, y = planted(60, 5)
+    X = pd.DataFrame(X, columns=list("abcde"))
+    steps = make_pipeline(preprocessing.StandardScaler(), getattr(shrinkage, name)())
+    search = GridSearchCV(steps, {f"{name.lower()}__fit_intercept": [False, True]}).fit(X, y)
+    assert list(search.best_params_.values()) == [True]
+    assert_array_equal(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))
+    assert_allclose(clone(search.best_estimator_).fit(X, y).predict(X), search.predict(X))
+
+
+@pytest.mark.parametrize("name", SIX)
+def test_weights_are_routed_or_refused_but_never_ignored(name):
+    X, y = planted(60, 5)
+    weight, model = np.arange(60.0), getattr(shrinkage, name)
+    with sklearn.config_context(enable_metadata_routing=True):
+        with pytest.raises(UnsetMetadataPassedError):
+            make_pipeline(model()).fit(X, y, sample_weight=weight)
+        steps = clone(make_pipeline(model().set_fit_request(sample_weight=True)))
+        assert_allclose(
+            steps.fit(X, y, sample_weight=weight)[-1].coef_, model().fit(X, y, weight).coef_
+        )
+
+
+def test_groups_are_routed_to_a_group_splitter():
+    X, y = planted(60, 5)
+    groups, model = np.arange(60) % 7, shrinkage.LassoCV(cv=GroupKFold(3))
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = make_pipeline(clone(model)).fit(X, y, groups=groups)[-1]
+    assert_allclose(routed.mse_path_, model.fit(X, y, groups=groups).mse_path_)
+
+
+@pytest.mark.parametrize("name", ["StandardScaler", "MinMaxScaler", "RobustScaler"])
+def test_scalers_match_and_share_their_logic_with_scale(name):
+    X, y = planted(50, 4)
+    X[:, 2] = 7.3
+    scaler = getattr(shrinkage, name)().fit(X)
+    assert_allclose(
+        scaler.transform(X), getattr(preprocessing, name)().fit_transform(X), atol=1e-12
+    )
+    assert_allclose(scaler.inverse_transform(scaler.transform(X)), X)
+    inside = shrinkage.Lasso(0.1, scale=name.removesuffix("Scaler").lower()).fit(X, y)
+    assert_allclose(
+        inside.coef_ * scaler.scale_, shrinkage.Lasso(0.1).fit(scaler.transform(X), y).coef_
+    )

@@ -1,0 +1,112 @@
+"""Dask collections, and a cluster of real worker processes on loopback."""
+
+import os
+import socket
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from sklearn.model_selection import TimeSeriesSplit
+
+import shrinkage
+from reference import assert_same_model, homes, planted
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as started:
+        yield started
+
+
+@pytest.fixture
+def folder(tmp_path):
+    table = homes(800)
+    for part in range(6):
+        table[part::6].to_csv(tmp_path / f"part-{part}.csv", index=False, sep=",;"[part % 2])
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        shrinkage.Ridge(0),
+        shrinkage.Lasso(0.05, scale="robust"),
+        shrinkage.RidgeCV(scale="standard"),
+        shrinkage.LassoCV(scale="minmax"),
+        shrinkage.ElasticNetCV(scale="standard", cv=TimeSeriesSplit(3)),
+    ],
+    ids=repr,
+)
+def test_arrays_give_the_in_memory_fit(model, cluster):
+    X, y = planted(400, 6)
+    X, weight = X * 1e-2 + 1e8, np.arange(400) % 3
+    expected = model.fit(X, y, weight).coef_
+    with Client(cluster):
+        model.fit(da.from_array(X, (70, 4)), da.from_array(y, 111), weight)
+    assert_allclose(model.coef_, expected, rtol=1e-9)
+
+
+def test_frames_are_accepted_and_predictions_stay_lazy():
+    X, y = planted(200, 3)
+    table = pd.DataFrame(X, columns=list("abc")).assign(y=y)
+    lazy = dd.from_pandas(table, npartitions=4)
+    model = shrinkage.Lasso(0.1).fit(lazy[list("abc")], lazy["y"])
+    assert list(model.feature_names_in_) == list("abc")
+    assert_allclose(
+        model.predict(lazy[list("abc")]).compute(), shrinkage.Lasso(0.1).fit(X, y).predict(X)
+    )
+    assert model.score(lazy[list("abc")], lazy["y"]) == pytest.approx(model.score(X, y))
+    spoilt = model.predict(da.from_array(X * np.nan, 50))
+    with pytest.raises(ValueError, match="NaN"):
+        spoilt.compute()
+
+
+def test_a_worker_that_dies_in_mid_fit_changes_nothing(cluster, tmp_path):
+    X, y = planted(400, 6)
+    marker, chunks = tmp_path / "died", da.from_array(X, (50, 6))
+
+    def die_once(block):
+        try:
+            marker.touch(exist_ok=False)
+        except FileExistsError:
+            return block
+        os._exit(1)
+
+    with Client(cluster):
+        fatal = chunks[300:].map_blocks(die_once, meta=X)
+        found = shrinkage.LassoCV().fit(da.concatenate([chunks[:300], fatal]), y)
+    assert marker.exists()
+    assert_allclose(found.coef_, shrinkage.LassoCV().fit(X, y).coef_, rtol=1e-9)
+
+
+def test_workers_read_the_files(cluster, folder):
+    expected = shrinkage.fit(folder, "price")
+    assert_same_model(
+        shrinkage.fit(folder, "price", scheduler=cluster.scheduler_address, progress=True), expected
+    )
+    with (folder / "part-4.csv").open("a") as file:
+        file.write("about 12,Ashby,1,2021-01-01,5\n")
+    with pytest.raises(ValueError, match=r"part-4\.csv, row 135"):
+        shrinkage.fit(folder, "price", scheduler=cluster.scheduler_address)
+
+
+def test_a_local_cluster(folder):
+    assert_same_model(
+        shrinkage.fit(folder, "price", workers=2, model="lasso"),
+        shrinkage.fit(folder, "price", model="lasso"),
+    )
+
+
+def test_an_unreachable_scheduler(folder, cli, monkeypatch):
+    monkeypatch.setattr("shrinkage.workflow.runners.CONNECT_SECONDS", 0.5)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        status, _, error = cli("fit", folder, "--target", "price", "--scheduler", address)
+    assert status == 1 and f"No Dask scheduler answers at {address}" in error
