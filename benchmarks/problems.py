@@ -66,7 +66,7 @@ MAIN = {
     "4177 × 10": (lambda: synthetic(4177, 10, "equal", 0.85, 6), 1e-4),
     "gasoline 60 × 401": (lambda: public("gasoline"), 1e-2),
     "riboflavin 71 × 4088": (lambda: public("riboflavin"), 1e-2),
-    "Ames 2930 × 327": (lambda: public("ames"), 1e-4),
+    "Ames, one-hot": (lambda: public("ames"), 1e-4),
     "200,000 × 200": (lambda: synthetic(200_000, 200, "ar", 0.7, 40), 1e-4),
     "5000 × 1000": (lambda: synthetic(5000, 1000, "ar", 0.7, 100), 1e-3),
     "200 × 20,000": (lambda: synthetic(200, 20_000, "equal", 0.5, 20), 1e-2),

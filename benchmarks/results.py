@@ -60,7 +60,8 @@ class Result:
 
 
 HEADER = (
-    "| Job | Problem | Ours, ms | Gap | MB | Fastest peer | ms | Gap | MB | Ratio | Target | Other peers, ms |\n"
+    "| Job | Problem | Ours, ms | Gap | MB | Fastest peer | ms | Gap | MB "
+    "| Ratio | Target | Other peers, ms |\n"
     "|---|---|--:|--:|--:|---|--:|--:|--:|--:|---|---|"
 )
 

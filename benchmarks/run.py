@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+import interfaces
 import results
 import solvers
 
@@ -16,7 +17,7 @@ def main():
     options = parser.parse_args()
     found = []
     print(results.HEADER)
-    for suite in [solvers]:
+    for suite in (solvers, interfaces):
         for result in suite.run(options.quick, re.compile(options.only).search):
             print(result.line(), flush=True)
             found.append(result)

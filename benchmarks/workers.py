@@ -34,9 +34,9 @@ def run_job(name, job, limit):
         _running[name] = subprocess.Popen(COMMANDS[name], text=True, **pipes)
     process = _running[name]
     _ask(name, json.dumps(job), 120)
-    before = _memory(process.pid, reset=True)
+    before = peak_memory(process.pid, reset=True)
     seconds = float(_ask(name, "go", limit))
-    return seconds, _memory(process.pid) - before
+    return seconds, max(peak_memory(process.pid) - before, 0.0)
 
 
 def _ask(name, line, limit):
@@ -51,9 +51,11 @@ def _ask(name, line, limit):
     return answer
 
 
-def _memory(pid, reset=False):
+def peak_memory(pid, reset=False):
+    """In MB, on Linux."""
     if sys.platform != "linux":
         return float("nan")
     if reset:
         Path(f"/proc/{pid}/clear_refs").write_text("5")
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0

@@ -30,7 +30,7 @@ X, X_test, y, y_test = shrinkage.train_test_split(
 # Subgradient steps only approach the optimum, so ask for less than the default tolerance.
 alpha = 1000 / len(y)
 descent = Lasso(alpha, scale="standard", solver="subgradient", learning_rate=0.00045 * len(y))
-descent.set_params(max_iter=2000, patience=1500, tol=1e-5).fit(X, y)
+descent.set_params(max_iter=2000, patience=1500, tol=1e-3).fit(X, y)
 exact = Lasso(alpha, scale="standard").fit(X, y)
 deviations = StandardScaler().fit(X).scale_
 print(f"{'Slope per standard deviation':40}{'subgradient':>12}{'exact':>12}")

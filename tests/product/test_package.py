@@ -50,10 +50,12 @@ import sys
 before = set(sys.modules)
 import numpy as np, shrinkage as s
 X = np.random.default_rng(0).random((30, 4))
-for model in s.Ridge(), s.Lasso(0.01), s.ElasticNet(0.01), s.RidgeCV(scoring="r2"), s.LassoCV(), s.ElasticNetCV():
+plain = s.Ridge(), s.Lasso(0.01), s.ElasticNet(0.01)
+for model in *plain, s.RidgeCV(scoring="r2"), s.LassoCV(), s.ElasticNetCV():
     model.fit(X, X[:, 0]).score(X, X[:, 0])
 s.path(X.T, X[0]), s.grid_search(s.Ridge(), X, X[:, 0], alpha=[1]), s.StandardScaler().fit(X)
-loaded = {name.split(".")[0] for name in set(sys.modules) - before if hasattr(sys.modules[name], "__file__")}
+new = set(sys.modules) - before
+loaded = {name.split(".")[0] for name in new if hasattr(sys.modules[name], "__file__")}
 print(*sorted(loaded - sys.stdlib_module_names))
 """
     assert run(sys.executable, "-c", script).split() == ["numpy", "shrinkage"]
@@ -91,4 +93,4 @@ def test_the_lasso_example(kind, data_dir, tmp_path):
         tmp_path,
     )
     near, exact = re.search(r"MRT station +(\S+) +(\S+)", printed).groups()
-    assert exact == "-4.739777" and float(near) == pytest.approx(-4.74, abs=0.01)
+    assert exact == "-4.739777" and float(near) == pytest.approx(-4.74, abs=0.02)

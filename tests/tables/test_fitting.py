@@ -26,7 +26,7 @@ def numeric(n=90, p=5, **options):
 
 def cells_of(table, column=None, **options):
     sample = pl.from_pandas(table).with_columns(pl.int_range(pl.len()).alias(NUMBER))
-    plan = fold_plan(sample, column, Settings(**options))
+    plan = fold_plan(sample, "y", column, Settings(**options))
     return plan.cells(sample, np.arange(len(table))), plan
 
 
@@ -151,7 +151,7 @@ def test_a_log_target_predicts_the_mean_in_original_units():
 
 def test_dates_give_trend_month_and_weekday():
     days = pd.date_range("2020-01-01", periods=900)
-    y = 0.01 * np.arange(900) + 5 * (days.month == 3) + 2 * (days.weekday == 6)
+    y = 0.01 * np.arange(900) + 5 * (days.month == 3) + 2 * (days.day_of_week == 6)
     found = shrinkage.fit(
         pd.DataFrame({"day": days, "y": y}), "y", model="lasso", alpha=1e-6
     ).coefficients
@@ -230,7 +230,7 @@ def test_thousands_of_levels_and_rare_ones():
 
 def test_too_many_levels_are_refused(monkeypatch):
     monkeypatch.setattr("shrinkage.tables.profile.MOST_LEVELS", 50)
-    with pytest.raises(ValueError, match="levels, which is the limit.*--drop 'code'"):
+    with pytest.raises(ValueError, match=r"levels, which is the limit.*--drop 'code'"):
         notes(homes().assign(code=[f"c{i // 2}" for i in range(120)]))
 
 

@@ -120,5 +120,5 @@ def test_intervals_cover_what_they_claim(name, request):
 
 
 def test_an_interval_needs_enough_residuals(model):
-    with pytest.raises(ValueError, match="120 residuals support --interval 0.983"):
+    with pytest.raises(ValueError, match=r"120 residuals support --interval 0\.983"):
         model.predict(homes(), interval=0.999)

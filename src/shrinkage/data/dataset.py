@@ -32,7 +32,9 @@ class Dataset:
     ) -> None:
         """`ranges` prepares for min-max scaling. Rows in batches are taken to be tall."""
         if tall is None:
-            tall = not isinstance(rows, Batch) or suits_moments(*rows.X.shape, is_sparse(rows.X))
+            tall = not isinstance(rows, Batch) or suits_moments(
+                len(rows), rows.X.shape[1], is_sparse(rows.X)
+            )
         self.rows, self.cells, self.intercept = rows if tall else gathered(rows), cells, intercept
         self.moments: list[Moments | None] | None = None
         if tall:

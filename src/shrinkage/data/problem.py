@@ -94,7 +94,7 @@ class Problem(ABC):
         """R from the QR factorisation of [Z y], which does not square the condition number."""
 
         def factor(parts: Sequence[Array]) -> Array:
-            return np.linalg.qr(np.concatenate(parts), mode="r")[: self.features]
+            return np.asarray(np.linalg.qr(np.concatenate(parts), mode="r"))[: self.features]
 
         def of_batch(batch: Batch) -> Array:
             found = np.zeros((0, self.features + self.targets))

@@ -97,6 +97,10 @@ def _composed(outer: Callable[[Any], Result], inner: Callable[[Any], Any], item:
     return outer(inner(item))
 
 
+def total(parts: Sequence[Array]) -> Array:
+    return np.sum(parts, axis=0)
+
+
 def stacked(batches: Sequence[Batch]) -> Batch:
     """One batch with the rows of all."""
     if len(batches) == 1:

@@ -1,7 +1,9 @@
 """Run the solver that was asked for, and say so if its answer is not certified."""
 
+import sys
 import warnings
 from dataclasses import replace
+from traceback import walk_stack
 
 import numpy as np
 
@@ -42,5 +44,11 @@ def warn_if_short(shortfall: float, what: str, descent: Descent | None = None) -
             f"{what} did not converge: its duality gap is {shortfall:.2g} of the null model's "
             f"loss. {REMEDIES[descent.rule if descent else None]}",
             ConvergenceWarning,
-            stacklevel=5,
+            stacklevel=_callers_level(),
         )
+
+
+def _callers_level() -> int:
+    """How far up the stack the first frame outside this package lies."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
+    return next((i for i, name in enumerate(modules, 1) if not name.startswith("shrinkage.")), 1)

@@ -60,7 +60,7 @@ def random_search(
     if len(ends) != 2 or not 0 < ends[0] <= ends[1]:
         raise ValueError(f"alpha must be a range (low, high) above 0; got {alpha!r}.")
     generator, count = np.random.default_rng(seed), checked_count("trials", trials)
-    alphas = np.exp(generator.uniform(*np.log(ends), count)).tolist()
+    alphas = np.exp(generator.uniform(np.log(ends[0]), np.log(ends[1]), count)).tolist()
     ratios, scales = (
         [values[i] for i in generator.integers(len(values), size=count)]
         for values in _choices(estimator, l1_ratio, scale)

@@ -12,6 +12,7 @@ from shrinkage.data.storage import Array, on_device, to_host
 from shrinkage.estimators.inputs import Inputs
 from shrinkage.estimators.options import checked_count
 from shrinkage.selection import folds
+from shrinkage.selection.foldless import METHODS
 from shrinkage.selection.folds import Split
 
 MOST_CELLS = 50  # with more folds, moments are not kept for all at once
@@ -61,7 +62,7 @@ def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[
         cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
     elif isinstance(cv, str) or not isinstance(cv, Iterable):
         raise ValueError(
-            f'cv must be a count, a splitter, index pairs, "loo", "aic", "bic" or "ebic"; got {cv!r}.'
+            f"cv must be a count, a splitter, index pairs or one of {METHODS}; got {cv!r}."
         )
     numbers, pairs = np.arange(inputs.count), list(cv)
     try:

@@ -154,7 +154,7 @@ class RidgeCV(TunedModel):
         return self
 
     def _cv_results(self, solver: Solver, inputs: Inputs) -> Array:
-        """By row, target and alpha, in the caller's order: squared errors, or scored predictions."""
+        """By row, target and alpha, in the caller's order: squared errors, or predictions."""
         given = not isinstance(checked_grid(self.alphas, None), int)
         alphas = np.atleast_1d(np.asarray(self.alphas, float)) if given else self.curve_.alphas
         batch = gathered(inputs.rows)
@@ -213,6 +213,7 @@ class AdaptiveLassoCV(SparseTunedModel):
 
     def _objectives(self, features: int) -> list[Objective]:
         lasso, power = self._objective(features, 1.0), checked_number("power", self.power)
+        assert not callable(lasso.penalty_factor)
         factors = partial(adaptive_factors, factor=lasso.penalty_factor, power=power)
         return [replace(lasso, penalty_factor=factors)]
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.resources import files
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -76,7 +77,7 @@ def _drawings(model: Model) -> Iterator[tuple[str, Callable[..., Axes]]]:
 def _svg(draw: Callable[..., Axes]) -> Markup:
     """Text stays text, so the browser's fonts draw any script. Matplotlib escapes it."""
     drawing = io.StringIO()
-    style = {"svg.fonttype": "none", "svg.hashsalt": "shrinkage", "text.usetex": False}
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "shrinkage", "text.usetex": False}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = Figure((6.2, 3.9), layout="constrained")

@@ -1,6 +1,6 @@
 """Plots. Each draws on the Matplotlib axes it is given, or on new ones, and returns them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     return ax
 
 
-def _names(names: Sequence[str] | None, places: np.ndarray) -> list[str]:
+def _names(names: Iterable[str] | None, places: np.ndarray) -> list[str]:
     listed = None if names is None else list(names)
     return [f"x{j}" if listed is None else visible(listed[j], LONGEST_NAME) for j in places]
 
@@ -43,7 +43,7 @@ def _alpha_axis(ax: Axes, alphas: np.ndarray) -> None:
 
 
 def plot_path(
-    alphas: ArrayLike, coefs: ArrayLike, names: Sequence[str] | None = None, ax: Axes | None = None
+    alphas: ArrayLike, coefs: ArrayLike, names: Iterable[str] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Coefficients, one row per alpha, against alpha. The ten that grow largest are named."""
     alphas, coefs = np.asarray(alphas, float), np.asarray(coefs, float)
@@ -57,7 +57,7 @@ def plot_path(
     ax.axhline(0, color="black", linewidth=0.6)
     _alpha_axis(ax, alphas)
     if lines:
-        place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+        place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
         legend = ax.legend(lines, _names(names, named), frameon=False, fontsize="small", **place)
         for text in legend.get_texts():
             text.set_parse_math(False)
@@ -102,7 +102,11 @@ def _dots(
     ax: Axes, x: np.ndarray, y: np.ndarray, color: str = BLUE, label: str | None = None
 ) -> None:
     few = len(x) <= 300
-    style = {"markersize": 4 if few else 2.5, "alpha": 0.8 if few else 0.4, "rasterized": not few}
+    style: dict[str, Any] = {
+        "markersize": 4 if few else 2.5,
+        "alpha": 0.8 if few else 0.4,
+        "rasterized": not few,
+    }
     ax.plot(x, y, "o", color=color, markeredgewidth=0, label=label, **style)
 
 
@@ -143,7 +147,7 @@ def plot_residuals(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = No
 
 def plot_effects(
     effects: ArrayLike,
-    names: Sequence[str] | None = None,
+    names: Iterable[str] | None = None,
     ax: Axes | None = None,
     most: int = 15,
     measure: str = "effect",

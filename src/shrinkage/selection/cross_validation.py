@@ -10,7 +10,7 @@ import numpy as np
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.moments import Moments
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import Batch, gathered
+from shrinkage.data.rows import Batch, gathered, total
 from shrinkage.data.storage import ALL, Array, take
 from shrinkage.selection.curve import Candidate, Errors
 from shrinkage.selection.folds import Split
@@ -66,7 +66,7 @@ def held_out_errors(dataset: Dataset, cells: Sequence[int], fits: Fits, loss: Lo
         errors = squared_errors(moments, fits)
         if (errors.min(1) >= LOST_TO_ROUNDING * moments.y_squares / moments.weight).all():
             return errors
-    totals = rows.reduce(partial(_weighted_squares, fits), sum)
+    totals = rows.reduce(partial(_weighted_squares, fits), total)
     return totals[..., 0] / totals[..., 1]
 
 

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import Batch, gathered
+from shrinkage.data.rows import Batch, gathered, total
 from shrinkage.data.storage import Array, spans
 from shrinkage.selection.cross_validation import Loss, losses
 from shrinkage.selection.curve import Errors
@@ -40,7 +40,7 @@ def leave_one_out(solver: Solver, alphas: Array, loss: Loss | None = None) -> Er
         values = losses(loss, batch, _predictions(problem, residuals, batch))
         return Errors(alphas, values[..., None], np.zeros_like(values), shortfall)
     sums = partial(_sums, problem, residuals, len(alphas))
-    mean, second = problem.source.reduce(sums, sum)
+    mean, second = problem.source.reduce(sums, total)
     spread = np.sqrt(np.maximum(second - mean**2, 0) / max(problem.count - 1, 1))
     return Errors(alphas, mean[..., None], spread, shortfall)
 

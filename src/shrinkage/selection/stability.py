@@ -56,12 +56,15 @@ def stability(
             picks = picks or max(1, int(np.sqrt((2 * threshold - 1) * len(counts)) + 1e-9))
         assert picks is not None
         while True:
-            (solution,) = solver.solve(default_grid(solver, int(-40 * np.log(depth)), depth))
+            alphas = default_grid(solver, int(-40 * np.log(depth)) + 2, depth)
+            (solution,) = solver.solve(alphas)
             entered = np.logical_or.accumulate(solution.coefs != 0)
             sizes = entered.sum(1)
             if sizes[-1] >= min(picks, len(counts)) or depth < 1e-3:
                 break
-            depth /= 2
-        counts[solution.index] += entered[max(np.count_nonzero(sizes <= picks) - 1, 0)]
+            depth /= 3
+        last = max(int(np.count_nonzero(sizes <= picks)) - 1, 0)
+        counts[solution.index] += entered[last]
+        depth = max(0.6 * alphas[last] / alphas[0], 1e-4)  # the next path need go little further
     assert picks is not None
     return Stability(counts / samples, threshold, picks)

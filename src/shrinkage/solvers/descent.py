@@ -71,8 +71,9 @@ def run_descent(solver: Solver, descent: Descent, alpha: float, target: int) -> 
         done += count
         if descent.progress and (done - count) // ROUND < done // ROUND:
             descent.progress(done, float(losses[-1][-1]))
+        # A small gap still allows loose slopes along flat directions, so ask more of the gradient.
         converged = (
-            space.violation(last, gradients[count]) <= objective.tol * problem.y_unit[target]
+            space.violation(last, gradients[count]) <= objective.tol / 50 * problem.y_unit[target]
         )
         if converged or losses[-1][-1] <= best_loss + 1e-14 * first_loss:
             best = last.copy()  # the loss cannot tell these apart, and the later is closer

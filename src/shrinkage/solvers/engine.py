@@ -43,7 +43,9 @@ class Engine:
 
     def _allows_table(self, size: int) -> bool:
         """With a ridge term, the systems are never larger than the number of rows."""
-        return size <= DENSE_LIMIT or (self.problem.count <= DENSE_LIMIT and self.penalty.l2.all())
+        return size <= DENSE_LIMIT or (
+            self.problem.count <= DENSE_LIMIT and bool(self.penalty.l2.all())
+        )
 
     def work_on(self, index: Index) -> None:
         """Change the working set. Columns that stay keep their part of the table."""

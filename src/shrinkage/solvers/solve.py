@@ -69,7 +69,7 @@ class Solver:
 
     def _path(self, alphas: Array, target: int) -> Solution:
         problem, objective = self.problem, self.objective
-        count = len(alphas) if self.penalty.bounds else np.count_nonzero(alphas)
+        count = len(alphas) if self.penalty.bounds else int(np.count_nonzero(alphas))
         start, limits = self.null_points[target], (objective.tol, objective.max_iter)
         path = solve_path(problem, self.penalty, alphas[:count], target, start, *limits)
         if count == len(alphas):

@@ -40,7 +40,7 @@ class ActiveSystems:
         self, active: Array, alphas: Array, sides: Array, guess: Array, jitter: float = JITTER
     ) -> Array:
         """The solutions, which are zero off the active columns. Iteration starts at the guess."""
-        index = (active[0] if len(active) == 1 else active.any(axis=0)).nonzero()[0]
+        index = active[0].nonzero()[0] if len(active) == 1 else np.flatnonzero(active.any(0))
         if len(alphas) == 1 and alphas[0] * self._least_l2 > SAFE_RIDGE:
             columns, size = self.columns, len(index)
             if isinstance(columns, RowColumns) and size > columns.rows + 20:

@@ -6,6 +6,9 @@ Sweeping column j in or out subtracts a matrix of rank one. Recent changes are k
 factors, and applied to the whole table in one matrix product once there are enough of them.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from shrinkage.data.columns import Columns
@@ -23,7 +26,9 @@ class Tableau:
 
     def _reset(self, table: Array | None, swept: Array) -> None:
         self._table, self.swept, size = table, swept, len(swept)
-        self._rows = self._columns.gram if table is None else table.__getitem__
+        self._rows: Callable[[Any], Array] = (
+            self._columns.gram if table is None else table.__getitem__
+        )
         self._left, self._right = (np.empty((min(RECENT, 2 * size + 8), size)) for _ in range(2))
         self._recent = 0
         self._diagonal = np.zeros(size)
@@ -31,7 +36,7 @@ class Tableau:
     @property
     def worth_keeping(self) -> bool:
         """Whether to carry it to the next working set, rather than sweep anew."""
-        return self._table is not None and np.count_nonzero(self.swept) > RECENT
+        return self._table is not None and bool(np.count_nonzero(self.swept) > RECENT)
 
     def pivot(self, j: int) -> Array | None:
         """Sweep column j in or out, unless it depends on those already in.
@@ -39,7 +44,7 @@ class Tableau:
         Returns the vector v such that any transformed x becomes x - x[j] v.
         """
         if self._recent == len(self._left):
-            self._flush()
+            self._make_room()
         t, right = self._recent, self._right
         row = right[t]
         np.subtract(self._rows(j), self._left[:t, j].dot(right[:t]), row)
@@ -58,7 +63,7 @@ class Tableau:
         """Sweep until the active columns are in, except those that depend on the others."""
         for side, change in ((1.0, self.swept & ~active), (-1.0, active & ~self.swept)):
             changed = change.nonzero()[0]
-            for span in spans(len(changed), len(self._left)):
+            for span in spans(len(changed), min(RECENT, len(self._left))):
                 block = changed[span]
                 if len(block) < 6 or not self._sweep(block, side):
                     for j in block.tolist():
@@ -66,7 +71,7 @@ class Tableau:
 
     def _sweep(self, block: Array, side: float) -> bool:
         if self._recent + len(block) > len(self._left):
-            self._flush()
+            self._make_room()
         t, own = self._recent, (np.arange(len(block)), block)
         rows = self._rows(block) - self._left[:t, block].T @ self._right[:t]
         rows[own] += self._diagonal[block]
@@ -111,8 +116,17 @@ class Tableau:
         table[kept:, kept:] = new_rows[:, kept:] - inside @ side.T
         self._reset(table, swept)
 
-    def _flush(self) -> None:
-        t, size, before = self._recent, len(self.swept), self._rows(ALL)
+    def _make_room(self) -> None:
+        t, size = self._recent, len(self.swept)
+        if (
+            self._table is None
+            and size > 4 * len(self._left)
+            and 8 * np.count_nonzero(self.swept) < size
+        ):
+            # Few of many columns are active: more factors cost less than a table would.
+            self._left, self._right = (np.concatenate([a, a]) for a in (self._left, self._right))
+            return
+        before = self._rows(ALL)
         table = np.empty((size, size)) if self._table is None else self._table
         for span in spans(size, 256):  # in strips, so that no second table is needed
             np.subtract(before[span], self._left[:t, span].T @ self._right[:t], table[span])

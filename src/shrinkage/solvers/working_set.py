@@ -12,9 +12,6 @@ from shrinkage.solvers.result import Solution, joined
 from shrinkage.solvers.screening import SPARE, Point, entry_forecast, likely_columns
 from shrinkage.solvers.systems import ActiveSystems
 
-SMALL = 420  # with no more columns than this, screening costs more than it saves
-SMALL_GRAM = 1500
-
 
 def null_point(problem: Problem, penalty: Penalty, target: int) -> Point:
     """Where the path starts: only free features are fitted, and the first other is about to be."""
@@ -45,10 +42,7 @@ def solve_path(
 ) -> Solution:
     """Fits at decreasing alphas, for any penalty, from the null point."""
     engine = Engine(problem, penalty, target, len(alphas) > 1, tol, max_iter)
-    if (
-        problem.features <= (SMALL_GRAM if isinstance(problem, GramProblem) else SMALL)
-        or not penalty.l1.any()
-    ):
+    if not _worth_screening(engine):
         engine.work_on(ALL)
         return _run(engine, alphas, point)[0]
 
@@ -81,6 +75,16 @@ def solve_path(
     return joined(runs, problem.features)
 
 
+def _worth_screening(engine: Engine) -> bool:
+    """With few columns, or cheap ones, working sets cost more than they save."""
+    problem, p = engine.problem, engine.problem.features
+    if isinstance(problem, GramProblem):
+        small = p <= 1500
+    else:
+        small = p <= 420 or (engine.piecewise_linear and p <= 2000 and problem.count * p <= 150_000)
+    return not small and bool(engine.penalty.l1.any())
+
+
 def _run(engine: Engine, alphas: Array, start: Point) -> tuple[Solution, Certificate]:
     """Solve on the working set, certify, and repair what rounding or a tie has spoilt."""
     coefs, steps = engine.solve(alphas, start.alpha, start.coef[engine.index])
@@ -109,7 +113,7 @@ def _beaten(engine: Engine, certificate: Certificate, alphas: Array) -> Array:
 
 
 def _worst_missed(known: Array, beaten: Array, certificate: Certificate, engine: Engine) -> Array:
-    new, penalty = beaten.any(axis=0).nonzero()[0], engine.penalty
+    new, penalty = np.flatnonzero(beaten.any(0)), engine.penalty
     room = max(SPARE, len(known), len(engine.corr) // 4)
     if len(new) > room:  # a long step makes most columns violate, though few will enter
         pull = np.abs(certificate.corr[beaten.any(1).argmax(), new]) / penalty.l1[new]

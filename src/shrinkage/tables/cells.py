@@ -22,10 +22,10 @@ _NAMED_MONTHS = ("%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y")
 
 
 def tidy(series: pl.Series, missing: list[str]) -> pl.Series:
-    """Floats or stripped text, with null for an empty cell and for the caller's `missing` tokens."""
+    """Floats or stripped text, with null for an empty cell and for the `missing` tokens."""
     dtype = series.dtype
     if dtype.is_numeric():
-        series = series.cast(pl.Float64).fill_nan(None)
+        series = _without_nan(series.cast(pl.Float64))
     elif dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         raise ValueError(f"Column {series.name!r} holds values of type {dtype}; use --drop.")
     else:
@@ -41,6 +41,10 @@ def tidy(series: pl.Series, missing: list[str]) -> pl.Series:
     if series.dtype == pl.String:
         absent |= series.is_in(missing).fill_null(False)
     return series.set(absent, None)
+
+
+def _without_nan(series: pl.Series) -> pl.Series:
+    return series.fill_nan(None) if series.is_nan().any() else series
 
 
 def is_no_number(text: pl.Series) -> pl.Series:
@@ -72,7 +76,7 @@ def numbers(series: pl.Series, mark: Mark) -> pl.Series:
     if mark == ".":
         simple = series.cast(pl.Float64, strict=False)
         if simple.null_count() == series.null_count():
-            return simple.fill_nan(None)
+            return _without_nan(simple)
     return as_numbers(amounts_and_units(series)[0], mark).alias(series.name)
 
 
@@ -110,7 +114,7 @@ def levels(series: pl.Series, numeric: bool) -> pl.Series:
     """A tidy column as labels. A `numeric` code is written one way, so 020 and 20.0 are 20."""
     if series.dtype != pl.String:
         return (series + 0.0).cast(pl.String).str.strip_suffix(".0")
-    series = series.str.normalize("NFKC")
+    series = series.str.normalize("NFC")
     if not numeric:
         return series
     plain = series.str.replace(r"^(-?)0*(\d+)", "$1$2").str.replace(
@@ -121,6 +125,7 @@ def levels(series: pl.Series, numeric: bool) -> pl.Series:
 
 def level_keys(levels: pl.Series) -> pl.Series:
     """What spellings of one level share. Single letters keep their case, as in codes a and A."""
+    levels = levels.str.normalize("NFKC")
     folded = (
         levels.str.to_lowercase().str.replace(r"(\p{L}\p{L})\.$", "$1").str.replace_all(r"\s+", " ")
     )

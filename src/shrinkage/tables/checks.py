@@ -63,6 +63,17 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
             f"Whole numbers that look like category codes, in {listed(codes)}; if they are, "
             f"use --categorical {codes[0]!r}."
         )
+    # Spreadsheets count days from 1900, which puts the years 2000 to 2036 in this range.
+    serial = [
+        f.name
+        for f in numbers
+        if 36_526 <= f.low < f.high < 50_000 and not (columns[f.name] % 1).any()
+    ]
+    if serial and profile.rows >= 20:
+        notes.append(
+            f"{listed(serial)} may hold a spreadsheet's serial numbers for dates. As numbers they "
+            "give a trend only; save them as dates to get month and weekday too."
+        )
     for feature in schema.features:
         found = evidence[feature.name]
         mixed = found["filled"] < 4 * found["unit "] < 4 * found["filled"]
@@ -105,7 +116,7 @@ def _duplicates(profile: Profile) -> Iterator[str]:
         (column.value_counts(normalize=True, name="\0")["\0"] ** 2).sum()
         for column in profile.sample.iter_columns()
     ]
-    if np.prod(alike[:-2]) * profile.rows * len(profile.hashes) < repeats / 50:
+    if np.prod(np.array(alike[:-2], float)) * profile.rows * len(profile.hashes) < repeats / 50:
         exact = len(profile.hashes) == profile.rows
         count = counted(repeats * profile.rows // len(profile.hashes), "duplicate row")
         yield (

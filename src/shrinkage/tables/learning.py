@@ -24,7 +24,7 @@ def learn_features(
     file_rows: int,
     most_levels: int,
 ) -> tuple[list[Feature], list[str]]:
-    """The features and notes on them. `kept` columns are used even if they look like identifiers."""
+    """The features and notes on them. `kept` columns are never taken for identifiers."""
     features: list[Feature] = []
     identifiers, constant, pooled, respelt = [], [], [], []
     least = min(RARE, max(2, profile.rows // 50))

@@ -31,7 +31,7 @@ class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
 
     def encode(self, series: pl.Series) -> list[Array]:
         """One array per label."""
-        values = series.fill_null(self.fill).to_numpy()
+        values = (series.fill_null(self.fill) if series.has_nulls() else series).to_numpy()
         values = values if self.clip is None else np.clip(values, *self.clip)
         return [values, series.is_null().to_numpy()] if self.indicator else [values]
 
@@ -85,11 +85,12 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
 
     def codes(self, series: pl.Series) -> Array:
         """The place of each cell's level, or -1."""
-        keys = level_keys(pl.Series(self.levels, dtype=pl.String))
-        places = level_keys(series).replace_strict(
-            keys, range(len(keys)), default=-1, return_dtype=pl.Int64
-        )
-        return places.fill_null(-1).to_numpy(writable=True)
+        present = series.drop_nulls().unique()
+        keys = level_keys(pl.Series([*self.levels, *present], dtype=pl.String)).to_list()
+        known = dict(zip(keys, range(len(self.levels)), strict=False))
+        places = [known.get(key, -1) for key in keys[len(self.levels) :]]
+        found = series.replace_strict(present, places, default=-1, return_dtype=pl.Int64)
+        return found.to_numpy(writable=True)
 
     def columns(self, series: pl.Series) -> Array:
         """The column that each cell sets to 1, or -1 where it has none."""

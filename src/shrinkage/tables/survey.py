@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from shrinkage.tables import cells
@@ -43,16 +44,16 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
     found = Evidence({"filled": series.count()})
 
     def record(description: str, mask: pl.Series) -> None:
-        places = mask.arg_true()
-        if len(places):
+        if mask.any():
+            places = mask.arg_true()
             found.counts[description] = len(places)
             found.first[description] = f"{source}, row {rows[places[0]]}", str(series[places[0]])
 
     simple = series.cast(pl.Float64, strict=False)
-    record("infinite", simple.is_not_nan() & (simple.abs() > 1e150))
+    record("infinite", pl.Series(np.abs(simple.to_numpy()) > 1e150))
     if simple.null_count() == series.null_count():
         found.counts = found.counts | dict.fromkeys(
-            ("filled", "number", "unit "), simple.is_not_nan().sum()
+            ("filled", "number", "unit "), int(simple.is_not_nan().sum())
         )
         if series.dtype == pl.String and (pointed := series.str.contains(".", literal=True)).any():
             either = series.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$")

@@ -92,7 +92,7 @@ class Reading:
         return Survey(evidence, [frame.height], left_out)
 
     def chunk(self, placed: tuple[Part, int], as_text: Collection[str] = ()) -> Chunk:
-        """The typed rows of a part that starts at this number. `as_text` columns stay raw in `raw`."""
+        """The typed rows of a part and its first number. `raw` has `as_text` columns as typed."""
         part, start = placed
         frame, raw, _ = self.tidy(part, as_text)
         typed = [_typed(frame.get_column(name), form) for name, form in self.formats.items()]
@@ -132,9 +132,23 @@ class Table:
         if self.in_memory:
             parts = [FramePart(p.source, p.names, p.first_row, 0, p.read()) for p in parts]
         self.parts, self.reading, self._make_source = parts, reading, make_source
+        if len(parts) > 1 and not self.in_memory:
+            reading = replace(reading, formats=self._simple_at_first())
         self.survey = make_source(parts, "Reading").reduce(reading.survey, _merged_surveys)
         self.rows = sum(self.survey.lengths)
         self._chunks: list[Chunk] | None = None
+
+    def _simple_at_first(self) -> dict[str, Format]:
+        """Columns that start as plain numbers. Trying to parse them as such is much faster."""
+        first = self.parts[0]
+        head = FramePart(first.source, first.names, first.first_row, 0, first.read().head(2000))
+        return {
+            name: Format("number", simple=True)
+            for name, found in self.reading.survey(head).evidence.items()
+            if not found["not simple"]
+            and found["filled"]
+            and (found["mark ."] or self.separators == {","})
+        }
 
     def settle(self, **changes: Any) -> None:
         """Fix how the columns are read, or which rows are left out."""

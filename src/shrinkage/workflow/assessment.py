@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,10 +60,8 @@ def assessed(
     weight = tested * (1.0 if weight is None else weight)
     errors = np.where(weight[:, None] > 0, y[:, None] - fitted, 0)
     squares, rows = weight * errors[:, 0] ** 2, chunk.frame.get_column(ROW).to_numpy()
-    worst = [
-        (float(squares[i]), chunk.source, int(rows[i]))
-        for i in np.argsort(-squares, kind="stable")[:WORST]
-    ]
+    largest = np.argpartition(-squares, WORST)[:WORST] if len(y) > WORST else range(len(y))
+    worst = sorted(((float(squares[i]), chunk.source, int(rows[i])) for i in largest), reverse=True)
     kept = (weight > 0) & in_sample(chunk.start, len(chunk), KEPT_PAIRS / total)
     return Assessment(
         rows=int(np.count_nonzero(weight)),
@@ -77,8 +76,8 @@ def assessed(
 
 def merged_assessments(parts: Sequence[Assessment]) -> Assessment:
     names = ("rows", "weight", "squares", "absolute", "moments")
-    sums = {name: sum(getattr(part, name) for part in parts) for name in names}
-    worst = sorted((row for part in parts for row in part.worst), key=lambda row: -row[0])[:WORST]
+    sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in names}
+    worst = sorted((row for part in parts for row in part.worst), reverse=True)[:WORST]
     return Assessment(**sums, worst=worst, pairs=np.concatenate([part.pairs for part in parts]))
 
 

@@ -110,7 +110,7 @@ class Fences:
 
     @classmethod
     def of(cls, schema: Schema, training: pl.DataFrame) -> "Fences":
-        limits = {}
+        limits: dict[str, tuple[float, float]] = {}
         for name in [schema.target, *(f.name for f in schema.features if isinstance(f, Number))]:
             values = training.get_column(name).drop_nulls().to_numpy()
             low, high = np.quantile(values, (0.05, 0.95)) if len(values) else (0, 0)

@@ -15,6 +15,7 @@ from shrinkage.tables.profile import NUMBER
 from shrinkage.workflow.settings import Settings
 
 Cells = tuple[int, ...]
+SMALL_TABLE = 1000  # rows; the sample of such a table is the whole of it
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,15 @@ class FoldPlan:
     edges: Array
     rounds: list[Round]  # the outer rounds, then the final one
     method: str  # in words
+    dealt: Array | None  # in place of keys, the cell of each row of a small table
 
     @property
     def count(self) -> int:
         return len(self.edges) + 1
 
     def cells(self, frame: pl.DataFrame, numbers: Array) -> Array:
+        if self.dealt is not None:
+            return self.dealt[numbers]
         return np.searchsorted(
             self.edges, _keys(frame, numbers, self.column, self.in_time, self.seed), "right"
         )
@@ -59,15 +63,24 @@ def _keys(
     return values.to_numpy() if in_time else row_hash(values.hash().to_numpy(), seed + 1)
 
 
-def fold_plan(sample: pl.DataFrame, column: str | None, settings: Settings) -> FoldPlan:
+def _dealt(y: Array, count: int, seed: int) -> Array:
+    """Deal rows out at random from runs of similar targets, so that no fold lacks the extremes."""
+    runs = -(-len(y) // count)
+    cells = row_hash(np.arange(runs * count), seed + 1).reshape(runs, count).argsort(1).ravel()
+    return cells[np.argsort(np.argsort(y, kind="stable"))]
+
+
+def fold_plan(
+    sample: pl.DataFrame, target: str, column: str | None, settings: Settings
+) -> FoldPlan:
     in_time, held = settings.time is not None, settings.test_size
     numbers = sample.get_column(NUMBER).to_numpy()
     keys = np.unique(_keys(sample, numbers, column, in_time, settings.seed))
     nested = held is None and settings.test is None
     trained = len(keys) - int(np.ceil(round(len(keys) * (held or 0), 9)))
     # A small table cannot spare a fifth of its rows without the error looking worse than it is.
-    usual = 10 if len(numbers) < 1000 else 5
-    folds = settings.folds or max(3, min(usual, trained - 2 * in_time))
+    small = len(numbers) == numbers[-1] + 1 < SMALL_TABLE
+    folds = settings.folds or max(3, min(10 if small else 5, trained - 2 * in_time))
     # An outer round must leave two cells to choose with, so two folds are made of four cells.
     per_fold = 2 if nested and folds == 2 and not in_time else 1
     count = folds + 1 + nested if in_time else folds * per_fold
@@ -90,4 +103,9 @@ def fold_plan(sample: pl.DataFrame, column: str | None, settings: Settings) -> F
         tests = [cells[start : start + per_fold] for start in range(0, count, per_fold)]
         rounds = [Round(tuple(c for c in cells if c not in test), test) for test in tests]
         method = f"nested {folds}-fold cross-validation{' by group' * bool(column)}"
-    return FoldPlan(column, in_time, settings.seed, edges, [*rounds, Round(cells, ())], method)
+    dealt = None
+    if small and not column and not held:
+        dealt = _dealt(sample.get_column(target).to_numpy(), count, settings.seed)
+    return FoldPlan(
+        column, in_time, settings.seed, edges, [*rounds, Round(cells, ())], method, dealt
+    )

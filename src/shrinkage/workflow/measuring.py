@@ -40,7 +40,7 @@ def _out_of_fold(plan: FoldPlan, outcomes: list[Outcome], total: int, chunk: Chu
     for outcome in outcomes[:-1]:
         if outcome.schema is not schema:
             schema, X = outcome.schema, matrix_of(outcome.schema, chunk)
-        rows = np.isin(cells, outcome.round.test)
+        rows = np.isin(np.arange(plan.count), outcome.round.test)[cells].nonzero()[0]
         fitted[rows, :-1] = predicted(schema, *_predictors(outcome), X)[rows]
         fitted[rows, -1], tested[rows] = outcome.mean, True
     return assessed(final.schema, chunk, fitted, tested, final.mean, total)

@@ -38,7 +38,7 @@ class Details:
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """Made by `shrinkage.fit` or `shrinkage.load`. Keywords of its methods are the reading flags."""
+    """Made by `shrinkage.fit` or `shrinkage.load`. Its methods take the reading options."""
 
     saved: Saved
     details: Details = field(default_factory=Details, compare=False)
@@ -118,14 +118,14 @@ class Model:
         if not rank:
             most = int(1000 * (len(residuals) - 1) / (len(residuals) + 1)) / 1000
             raise ValueError(
-                f"The model's {counted(len(residuals), 'residual')} support --interval {most} at most."
+                f"{counted(len(residuals), 'residual')} support --interval {most} at most."
             )
         return {"lower": residuals[rank - 1], "upper": residuals[-rank]}
 
     def score(
         self, data: Any, *, target: Any = None, progress: bool = False, **options: Any
     ) -> dict[str, Any]:
-        """The errors on rows whose target is known. `target` says where it is, if elsewhere."""
+        """The errors on rows whose target is known. `target` names another column or file."""
         saved, schema = self.saved, self.saved.schema
         with new_table(
             data, schema, FileSettings.of(options), Runner(progress), True, target

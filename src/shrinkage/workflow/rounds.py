@@ -11,7 +11,7 @@ import polars as pl
 
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import Batch
+from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import ALL, Array
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.fitting import fit, warn_if_short
@@ -208,7 +208,7 @@ def _cells_apart(plan: FoldPlan, fences: Fences, frame: pl.DataFrame, numbers: A
 
 def _back_transformed(dataset: Dataset, outcomes: list[Outcome]) -> list[Outcome]:
     """exp(mean log y) is below the mean of y. Duan's smearing factor makes up for it."""
-    totals = dataset.rows.reduce(partial(_smearing_sums, outcomes), sum)
+    totals = dataset.rows.reduce(partial(_smearing_sums, outcomes), total)
     return [
         replace(outcome, intercepts=outcome.intercepts + np.log(means[:-1]), mean=means.item(-1))
         for outcome, means in zip(outcomes, totals[:, :-1] / totals[:, -1:], strict=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from shrinkage.data.rows import row_hash
 from shrinkage.data.storage import Array
@@ -47,9 +48,14 @@ def fit(data: Any, target: Any, *, progress: bool = False, **options: Any) -> Mo
         runner_for(settings.workers, settings.scheduler, progress) as runner,
     ):
         prepared = prepare(data, target, settings, runner, Path(scratch))
-        plan = fold_plan(prepared.profile.sample, prepared.fold_column, settings)
+        plan = fold_plan(
+            prepared.profile.sample, prepared.schema.target, prepared.fold_column, settings
+        )
         candidates = candidates_of(settings, width_of(prepared.schema))
-        model = _trained(Trainer(prepared, plan, candidates, settings, runner), inputs)
+        # Threads gain little on small matrices, and lose much if another process is busy.
+        small = prepared.table.rows * width_of(prepared.schema) ** 2 < 1e9
+        with threadpool_limits(1 if small else None, "blas"):
+            model = _trained(Trainer(prepared, plan, candidates, settings, runner), inputs)
     if settings.output:
         model.save(settings.output)
     if settings.report:

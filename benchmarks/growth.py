@@ -1,0 +1,80 @@
+"""How time and memory grow with the rows and the columns, and what a busy machine costs."""
+
+import pickle
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import shrinkage
+from calls import best_time
+from interfaces import fit_command, write_large_csv
+from problems import synthetic
+from shrinkage.data.dataset import Dataset
+from shrinkage.data.rows import Batch
+
+CALLS = {
+    "`path`": lambda X, y: shrinkage.path(X, y, eps=0.01),
+    "`LassoCV`": lambda X, y: shrinkage.LassoCV(eps=0.01).fit(X, y),
+    "`Ridge`": lambda X, y: shrinkage.Ridge().fit(X, y),
+}
+
+
+def in_memory():
+    print(f"| Shape | `X`, MB | {' | '.join(f'{name}, ms | MB' for name in CALLS)} |")
+    print(f"|---{'|--:' * 7}|")
+    for shape in (
+        (20_000, 100),
+        (200_000, 100),
+        (20_000, 1000),
+        (100, 5000),
+        (1000, 5000),
+        (100, 50_000),
+    ):
+        X, y = synthetic(*shape, "ar", 0.5, 20)
+        cells = [f"{shape[0]:,} × {shape[1]:,}", f"{X.nbytes / 1e6:.0f}"]
+        for call in CALLS.values():
+            seconds, _ = best_time(lambda call=call, X=X, y=y: call(X, y), 1)
+            tracemalloc.start()
+            call(X, y)
+            cells += [f"{seconds * 1e3:.1f}", f"{tracemalloc.get_traced_memory()[1] / 1e6:.1f}"]
+            tracemalloc.stop()
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def files():
+    print("\n| CSV | Rows | Seconds | Peak MB |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for gigabytes in (0.5, 1, 5):
+            rows = write_large_csv(Path(folder, "large.csv"), gigabytes)
+            seconds, _, memory = fit_command(Path(folder, "large.csv"), "y")
+            print(f"| {gigabytes} GB | {rows:,} | {seconds:.1f} | {memory:.0f} |", flush=True)
+    X, y = synthetic(5000, 58)
+    moments = Dataset(Batch(X, y[:, None], cell=np.arange(5000) % 5), 5).moments
+    print(f"\nOne part's moments, in 5 folds: {len(pickle.dumps(moments)) / 1e3:.0f} kB")
+
+
+def busy():
+    print("\n| `path` | Idle, ms | Beside a busy process | On one thread |\n|---|--:|--:|--:|")
+    for shape in ((4177, 10), (71, 4088), (3000, 300)):
+        X, y = synthetic(*shape, "ar", 0.5, 8)
+
+        def mean_time(X=X, y=y):
+            return best_time(lambda: [CALLS["`path`"](X, y) for _ in range(50)], 1e-9)[0] / 50 * 1e3
+
+        idle = mean_time()
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+            crowded = mean_time()
+            with threadpool_limits(1):
+                single = mean_time()
+            other.kill()
+        print(f"| {shape[0]} × {shape[1]} | {idle:.1f} | {crowded:.1f} | {single:.1f} |")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["in_memory", "busy", "files"]:
+        globals()[part]()
