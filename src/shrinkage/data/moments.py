@@ -89,7 +89,7 @@ def require_finite(x_squares: Array, y_squares: Array) -> None:
 def _likely_shift(batch: Batch, index: Array | None) -> Array | None:
     """A shift guessed from a few rows, where a wasted pass over all would be costly."""
     n, p = len(batch) if index is None else len(index), batch.X.shape[1]
-    if n * p < 2**18 or is_sparse(batch.X):
+    if n * p < 2**21 or is_sparse(batch.X):
         return None
     spread = np.linspace(0, n - 1, 64).astype(int)
     sample = batch.take(spread if index is None else index[spread]).counted()

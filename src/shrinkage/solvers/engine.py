@@ -15,7 +15,6 @@ from shrinkage.solvers.tableau import Tableau
 DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice
 SPARSE_TABLE_LIMIT = 600  # past this, products with a large sparse X are cheaper than a table
 MAX_ITER = 20_000
-TRIAL_ITER = 1000  # for one alpha, where a table could take over
 
 
 class Engine:
@@ -74,7 +73,7 @@ class Engine:
             return np.tile(start, (len(alphas), 1)), 0
         if self.iterative:
             optional = self._allows_table(len(corr))
-            limit = TRIAL_ITER if optional else self.max_iter
+            limit = self._trial_steps(alphas, above) if optional else self.max_iter
             found = accelerate(
                 self.columns, corr, penalty, alphas, start, self.y_unit, self.tol, limit, optional
             )
@@ -86,6 +85,12 @@ class Engine:
             return follow_path(self._tableau, corr, penalty, alphas, start)
         systems = ActiveSystems(self.columns, penalty.l2, self.many_alphas)
         return pivot_path(systems, corr, penalty, alphas, (above, start), self.y_unit)
+
+    def _trial_steps(self, alphas: Array, above: float) -> int:
+        """The FISTA steps for one alpha that would cost about as much as pivoting to it."""
+        steps = max(72, len(self.corr) ** 2 // 50_000) * (1 if self.piecewise_linear else 6)
+        stride = np.log(above / alphas[-1]) / len(alphas) if 0 < alphas[-1] < above else 1
+        return int(steps * np.clip(15 * stride, 1, 15))
 
     def repair(self, alphas: Array, coefs: Array, spoilt: Array, start: Array) -> bool:
         """Bring these rows to the optimum in place, if the working set allows a direct solve."""
