@@ -62,6 +62,7 @@ def test_every_name_option_and_field_is_documented():
         if is_dataclass(each) and hasattr(each, "fit")
         for f in fields(each)
     }
-    code = " ".join(re.findall(r"`+([^`]+)`", TEXT["python.md"] + TEXT["switching.md"]))
+    spans = re.findall(r"(`+)([^`]+)\1", TEXT["python.md"] + TEXT["switching.md"])
+    code = " ".join(text for _, text in spans)
     assert not {*shrinkage.__all__, *options} - set(re.findall(r"\w+", code))
     assert not set(Saved.__struct_fields__) - set(re.findall(r"`(\w+)`", TEXT["model-format.md"]))

@@ -9,7 +9,7 @@ from shrinkage.data.storage import ALL, EPS, Array, Index, spans
 from shrinkage.solvers.penalty import Penalty
 
 ROUNDING = 128 * EPS  # of |w|₁ + sd(y): the bound on a computed correlation's error
-NEGLIGIBLE_GAP = 5e-11  # of the variance of y
+NEGLIGIBLE_GAP = 1e-11  # of the variance of y
 
 
 @dataclass(frozen=True)
