@@ -200,6 +200,7 @@ def test_leaks_codes_and_rows_without_a_target_are_pointed_out():
     assert "exactly from 'land', 'house'. " in notes(
         table.assign(land=land, house=table.price - land)
     )
+    assert "exactly from 'logged'. " in notes(table.assign(logged=np.log(table.price)))
     kind = np.arange(300) % 8
     assert "--categorical 'k'" in notes(table.assign(k=kind, price=table.price + 3000 * (kind % 2)))
     assert "Left out 30 rows without a target" in notes(

@@ -5,6 +5,7 @@ import io
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -187,7 +188,9 @@ REFUSED = {
     ),
     r"row 122 is a totals row": CLEAN + TOTALS,
     r"row 122 is a totals row, labelled 'Total'": CLEAN + ",Total,,,5\n",
-    r"is not a number in": written(area=lambda v: f"{v} m" if v > 900 else f"{v} cm"),
+    r"usual currency \$": written(area=lambda v: f"${v}" if v > 900 else f"€{v}"),
+    r"either century": written(sold=lambda d: f"25/12/{40 + d.day}"),
+    r"usual unit, 'm'": written(area=lambda v: f"{v} m" if v > 900 else f"{v} cm"),
     r"ambiguous.*--dates": written(sold=lambda d: f"{d.day % 12 + 1}/{d.month}/2021"),
     r"thousands separator.*--decimal": written(";", area="{:,.0f}".format, price="{:,.0f}".format),
     r"two columns named 'area'": CLEAN.replace("town", "area", 1),
@@ -231,3 +234,54 @@ def test_npy_files_are_read_and_never_unpickled(tmp_path):
     )
     with pytest.raises(ValueError, match="Pickles are never loaded"):
         fit(tmp_path / "objects.npy", tmp_path / "y.npy")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1st", "2nd", "Crew"],
+        ["1. < HS Grad", "2. College", "3. Advanced Degree"],
+        ["1a", "1b", "2a"],
+        ["<1 year", "2 years", "10+ years"],
+    ],
+)
+def test_labels_that_start_with_digits(labels, saved, clean):
+    renamed = dict(zip(["Ashby", "Büren", "Cole End"], labels, strict=True))
+    assert fit(saved(written(town=renamed))).rmse == pytest.approx(clean.rmse)
+
+
+def test_a_saved_index_with_gaps_is_left_out(saved):
+    some = TABLE.sort_values("price", ignore_index=True).sample(frac=0.7, random_state=0)
+    assert_same_model(fit(saved(some.to_csv())), fit(some))
+
+
+def test_a_number_is_never_sought_as_a_header(saved):
+    with pytest.raises(ValueError, match="--no-header"):
+        fit(saved("\n".join(f"{row},{row + 7},{row**2 + 20}" for row in range(30))), 3)
+
+
+def test_two_digit_years_stay_in_one_run(saved):
+    earlier = TABLE.assign(sold=TABLE.sold - pd.DateOffset(years=52))
+    assert_same_model(fit(saved(earlier.to_csv(index=False, date_format="%d-%b-%y"))), fit(earlier))
+
+
+def test_an_ambiguous_new_date_follows_the_training_order_or_is_refused(saved, clean):
+    row = {"area": 900, "town": "Ashby", "age": pd.NA, "sold": "3/4/2021"}
+    with pytest.raises(ValueError, match="ambiguous"):
+        clean.predict(row)
+    expected = clean.predict(row | {"sold": "2021-03-04"})
+    assert_allclose(fit(saved(FORMS["month first"])).predict(row), expected)
+
+
+def test_pandas_categories_and_named_indexes(clean):
+    assert_same_model(fit(TABLE.set_index("area")), clean)
+    codes = TABLE.assign(
+        town=TABLE.town.map({"Ashby": 2, "Büren": 1, "Cole End": 3}).astype("category")
+    )
+    assert fit(codes).rmse == pytest.approx(clean.rmse)
+
+
+def test_levels_carry_over_between_formats(saved):
+    path = saved(TABLE.assign(old=TABLE.age > 40).to_csv(index=False).replace("Ashby", "NA"))
+    model, frame = fit(path), pd.read_csv(path)
+    assert_allclose(model.predict(frame.assign(old=frame.old.astype(int))), model.predict(path))

@@ -37,7 +37,7 @@ def to_host(values: Matrix) -> Array:
         return values.toarray()
     if hasattr(values, "detach"):  # PyTorch will not export a tensor that tracks gradients
         values = values.detach().cpu()
-    return np.from_dlpack(values, device="cpu")
+    return np.require(np.from_dlpack(values, device="cpu"), requirements="W")
 
 
 def beside(X: Matrix, values: Array) -> Matrix:

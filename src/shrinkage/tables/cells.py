@@ -18,7 +18,7 @@ _AMOUNT = r"[-+]?[\d.,](?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?"
 _WITH_UNIT = rf"^(?<amount>{_AMOUNT}) ?(?<unit>[^\d\s.,:/+-][^\d,]{{0,11}}[23]?)?$"
 _TIME = r"(?i)[T ]+(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
 _DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ]\p{L}{3})|\d{4}-\d\d$|\p{L}{3,9}\.? \d)"
-_NAMED_MONTHS = ("%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y")
+_SHORT_YEAR = r"^((?:\d\d?|\p{{L}}+)-\w+-)({}\d)$"
 
 
 def tidy(series: pl.Series, missing: list[str]) -> pl.Series:
@@ -57,7 +57,9 @@ def amounts_and_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     text = text.str.replace(r"^\((.*)\)$", "-$1")  # accountants' negatives
     text = text.str.replace(rf"^([-+]?){CURRENCY} ?| ?{CURRENCY}$", "$1")
     groups = text.str.extract_groups(_WITH_UNIT).struct
-    return groups.field("amount"), groups.field("unit").fill_null("")
+    return groups.field("amount"), groups.field("unit").fill_null("").str.replace(
+        r"(\p{L}{3})s$", "$1"
+    )
 
 
 def as_numbers(amounts: pl.Series, mark: Mark) -> pl.Series:
@@ -84,22 +86,26 @@ def looks_like_dates(text: pl.Series) -> bool:
     return bool(text.str.contains(_DATE_LIKE).any())
 
 
+def _day(text: pl.Series) -> pl.Series:
+    """The date without its time, and with one kind of separator."""
+    return text.cast(pl.String).str.replace(_TIME, "").str.replace_all(r"[-/., ]+", "-")
+
+
+def has_short_year(text: pl.Series) -> pl.Series:
+    return _day(text).str.contains(_SHORT_YEAR.format(r"\d"))
+
+
 def days(text: pl.Series, order: Order) -> pl.Series:
     """Days since 1970, with the time of day as written; null wherever a cell holds no date."""
-    cell = pl.first().cast(pl.String)
-    day = cell.str.replace(_TIME, "").str.replace_all(r"[-/., ]+", "-")
-    day = day.str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
-    start = "%d-%m" if order == "day-first" else "%m-%d"
+    cell, day = pl.col("cell"), pl.col("day").str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
+    for tens, century in (("[0-4]", 20), ("[5-9]", 19)):
+        day = day.str.replace(_SHORT_YEAR.format(tens), f"${{1}}{century}${{2}}")
+    forms = ("%d-%m-%Y" if order == "day-first" else "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
     date = (
         pl.when(day.str.contains(r"^\d{4}-"))
         .then(day.str.to_date("%Y-%m-%d", strict=False))
-        .when(day.str.contains(r"-(\d\d|\d{4})$"))
-        .then(
-            pl.coalesce(
-                day.str.to_date(form, strict=False)
-                for form in (f"{start}-%y", f"{start}-%Y", *_NAMED_MONTHS)
-            )
-        )
+        .when(day.str.contains(r"-\d{4}$"))
+        .then(pl.coalesce(day.str.to_date(form, strict=False) for form in forms))
     )
     hour, minute, second = (
         cell.str.extract(_TIME, i).cast(pl.Float64).fill_null(0) for i in (1, 2, 3)
@@ -107,7 +113,8 @@ def days(text: pl.Series, order: Order) -> pl.Series:
     half = cell.str.extract(_TIME, 4).str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     value = date.cast(pl.Float64) + (hour + (minute + second / 60) / 60) / 24
-    return text.to_frame().select(value.alias(text.name)).to_series()
+    frame = pl.DataFrame({"cell": text.cast(pl.String), "day": _day(text)})
+    return frame.select(value.alias(text.name)).to_series()
 
 
 def levels(series: pl.Series, numeric: bool) -> pl.Series:

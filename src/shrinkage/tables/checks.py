@@ -10,7 +10,7 @@ from shrinkage.data.storage import Array
 from shrinkage.estimators.paths import path
 from shrinkage.tables.names import counted, listed, quoted
 from shrinkage.tables.profile import Profile
-from shrinkage.tables.schema import Category, Number, Schema
+from shrinkage.tables.schema import Category, Date, Feature, Number, Schema
 from shrinkage.tables.survey import SUMMARY_LABEL, Evidence
 
 CODE_NAME = re.compile(r"(?i)(class|code|type|category|zip|postcode|region|district|[\W_]id)$")
@@ -63,42 +63,57 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
             f"Whole numbers that look like category codes, in {listed(codes)}; if they are, "
             f"use --categorical {codes[0]!r}."
         )
-    # Spreadsheets count days from 1900, which puts the years 2000 to 2036 in this range.
-    serial = [
-        f.name
-        for f in numbers
-        if 36_526 <= f.low < f.high < 50_000 and not (columns[f.name] % 1).any()
-    ]
-    if serial and profile.rows >= 20:
-        notes.append(
-            f"{listed(serial)} may hold a spreadsheet's serial numbers for dates. As numbers they "
-            "give a trend only; save them as dates to get month and weekday too."
-        )
     for feature in schema.features:
-        found = evidence[feature.name]
-        mixed = found["filled"] < 4 * found["unit "] < 4 * found["filled"]
-        if isinstance(feature, Category) and not feature.numeric and mixed and found["not number"]:
-            notes.append(
-                f"{feature.name!r} mixes numbers with text and is read as labels. If text such as "
+        notes += _doubts(feature, evidence[feature.name], sample.get_column(feature.name))
+    return notes
+
+
+def _doubts(feature: Feature, found: Evidence, values: pl.Series) -> Iterator[str]:
+    """Signs that a column is of another type than it was read as."""
+    name = feature.name
+    if isinstance(feature, Date) and found["short year"]:
+        if feature.high - feature.low > 90 * 365:
+            raise ValueError(
+                f"The two-digit years in {name!r} could lie in either century; write all four digits."
+            )
+        yield f"Read two-digit years in {name!r} as 1950 to 2049."
+    elif isinstance(feature, Number) and len(values) >= 20 and not (values % 1).abs().sum():
+        # Spreadsheets count days from 1900, which puts the years 2000 to 2036 in the first range.
+        if any(
+            low <= feature.low < feature.high < high
+            for low, high in ((36_526, 50_000), (19e6, 21e6))
+        ):
+            yield (
+                f"{name!r} may hold dates written as numbers, which give a trend only. Save them "
+                "as dates, such as 2024-01-31, to get month and weekday too."
+            )
+    elif (
+        isinstance(feature, Category) and found["filled"] < 4 * found["unit "] < 2 * found["filled"]
+    ):
+        if found["not number"] and values.cast(pl.Float64, strict=False).n_unique() > 5:
+            yield (
+                f"{name!r} mixes numbers with text and is read as labels. If text such as "
                 f"{quoted(found.first['not number'][1])} means a missing number, name it with --na."
             )
-    return notes
 
 
 def _leaks(columns: dict[str, Array], y: Array) -> Iterator[str]:
     if not columns or len(y) < 10 or not y.std():
         return
     X, y = np.column_stack([values[:5000] for values in columns.values()]), y[:5000]
-    with np.errstate(invalid="ignore"):
-        closeness = np.nan_to_num(
-            np.abs((y - y.mean()) @ (X - X.mean(0))) / (len(y) * X.std(0) * y.std())
-        )
-    sizes = closeness * (closeness > 0.9999)
+    ranks = np.array([np.unique(values, return_inverse=True)[1] for values in (y, *X.T)], float)
+    ranks -= ranks.mean(1, keepdims=True)
+    # A feature in the very order of the target, such as its logarithm.
+    sizes = (ranks[1:] @ ranks[0]) ** 2 > 0.9999 * np.vecdot(ranks[1:], ranks[1:]) * (
+        ranks[0] @ ranks[0]
+    )
     if not sizes.any() and X.shape[1] < min(len(y) / 2, 1000):
         fits = path(X, y, alphas=[1e-7 * y.std()], scale="standard")
-        if np.var(y - fits.predict(X)[:, 0]) < 1e-8 * y.var():
-            sizes = np.abs(fits.coefs[0]) * X.std(0) / y.std()
-    names = [name for name, size in zip(columns, sizes, strict=True) if size > 1e-4]
+        noise = np.std(y - fits.predict(X)[:, 0])
+        sizes = (np.abs(fits.coefs[0]) * X.std(0) > 3 * noise + 1e-4 * y.std()) & (
+            noise < 0.01 * y.std()
+        )
+    names = [name for name, size in zip(columns, sizes, strict=True) if size]
     if names:
         yield (
             f"Possible leak: the target follows almost exactly from {listed(names, 8)}. If that "

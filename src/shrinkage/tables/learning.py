@@ -13,6 +13,7 @@ from shrinkage.tables.schema import Category, Date, Feature, Number
 from shrinkage.tables.survey import Format
 
 RARE = 5  # a level with fewer rows is pooled; in a table of under 250 rows, the bar is lower
+INDEX_NAME = re.compile(r"(?i)column 1|unnamed: ?0|rownames|index|__index_level_0__")
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|no|nr|row)\W*$)|ID$|[a-z]Id$")
 
 
@@ -26,7 +27,9 @@ def learn_features(
 ) -> tuple[list[Feature], list[str]]:
     """The features and notes on them. `kept` columns are never taken for identifiers."""
     features: list[Feature] = []
-    identifiers, constant, pooled, respelt = [], [], [], []
+    identifiers, pooled, respelt = [], [], []
+    constant: list[str] = []
+    scattered: list[str] = []
     least = min(RARE, max(2, profile.rows // 50))
     counts = {
         n: _level_counts(found) for n in names if (found := profile.levels.get(n)) is not None
@@ -39,7 +42,7 @@ def learn_features(
         elif name in counts:
             category, rare = _category(name, counts[name], least, form)
             if len(category.shares) + (rare > 0) < 2 or not category.levels:
-                constant.append(name)
+                (scattered if rare > 1 else constant).append(name)
                 continue
             features.append(category)
             pooled += [name] * (rare > 0)
@@ -69,7 +72,8 @@ def learn_features(
     units = [f"{f.name} ({f.unit})" for f in features if isinstance(f, Number) and f.unit]
     notes = [
         (identifiers, "Left out as row numbers or identifiers: {}. --use COLUMN keeps one."),
-        (constant, "Left out as empty, constant or without a level that repeats: {}."),
+        (constant, "Left out as empty or constant: {}."),
+        (scattered, "Left out as text in which too few values repeat: {}."),
         (filled, "Filled in missing cells with the median, and marked them, in {}."),
         (pooled, f"Pooled levels with fewer than {counted(least, 'row')} in {{}}."),
         (
@@ -129,6 +133,8 @@ def _is_identifier(column: pl.Series, form: Format, file_rows: int) -> bool:
     if values.dtype == pl.String:
         return distinct > 0.95
     numbers = values.to_numpy()
-    if distinct < 1 or (numbers % 1).any():
+    if (numbers % 1).any():
         return False
-    return bool(named) or (numbers.min() >= 0 and numbers.max() <= file_rows)
+    if INDEX_NAME.fullmatch(column.name):  # as pandas and R save it, perhaps with gaps or repeats
+        return distinct > 0.3
+    return distinct == 1 and (bool(named) or (numbers.min() >= 0 and numbers.max() <= file_rows))

@@ -83,7 +83,8 @@ class ArrayPart(Part):
 
 def header_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, int]:
     """The place of the header below any titles, and how many of the wanted names it holds."""
-    keys, filled = {plain(name) for name in wanted}, [[c for c in row if c.strip()] for row in rows]
+    keys = {plain(name) for name in wanted if not name.isdecimal()}  # a number could be any cell
+    filled = [[cell for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled))
     wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > widest] or [0]
     found = [len(keys.intersection(map(plain, filled[i]))) for i in wide[:10]]

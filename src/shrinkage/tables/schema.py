@@ -11,6 +11,7 @@ from shrinkage.tables.cells import Mark, Order, level_keys
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+OTHER_SPELLINGS = {"true": ("1", "T", "yes"), "false": ("0", "F", "no")}
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
@@ -44,7 +45,7 @@ class Number(Quantity, frozen=True, kw_only=True, tag="number"):
 class Date(Quantity, frozen=True, kw_only=True, tag="date"):
     """A trend in days since 1970, and the month and the weekday as categories."""
 
-    order: Order
+    order: Order | None  # of day and month, if the training dates showed one
 
     def labels(self) -> list[str]:
         months = [f"{self.name} month={month}" for month in MONTHS]
@@ -88,6 +89,8 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
         present = series.drop_nulls().unique()
         keys = level_keys(pl.Series([*self.levels, *present], dtype=pl.String)).to_list()
         known = dict(zip(keys, range(len(self.levels)), strict=False))
+        for key, spellings in OTHER_SPELLINGS.items():
+            known = dict.fromkeys(spellings, known[key]) | known if key in known else known
         places = [known.get(key, -1) for key in keys[len(self.levels) :]]
         found = series.replace_strict(present, places, default=-1, return_dtype=pl.Int64)
         return found.to_numpy(writable=True)
@@ -97,7 +100,9 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
         codes, missing = self.codes(series), series.is_null().to_numpy()
         if self.pooled:
             codes[codes < 0] = len(self.levels)
-        if self.indicator or len(self.shares) <= 100:  # shares would fill a wide sparse row
+        if not self.indicator and "NA" in self.levels:  # pandas reads that level as missing
+            codes[missing] = self.levels.index("NA")
+        elif self.indicator or len(self.shares) <= 100:  # shares would fill a wide sparse row
             codes[missing] = len(self.shares) - 1 if self.indicator else -1
         return codes
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,6 +15,7 @@ import polars as pl
 
 from shrinkage.tables import parts
 from shrinkage.tables.delimited import Layout, layout_of, regular_copy, regular_parts
+from shrinkage.tables.frames import frame_of
 from shrinkage.tables.parts import (
     ArrayPart,
     FramePart,
@@ -181,44 +182,3 @@ def _array(path: Path) -> np.ndarray:
             f"{path} is not a table of numbers in .npy format. Pickles are never loaded."
         )
     return array
-
-
-def frame_of(data: Any) -> pl.DataFrame:
-    """A Polars frame from a table in memory, a row as a dict or a list of numbers, or rows."""
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if hasattr(data, "iloc") and data.ndim == 1:
-        data = data.to_frame().T
-    if hasattr(data, "iloc"):
-        columns = [(name, _from_pandas(values)) for name, values in data.items()]
-    elif isinstance(data, pl.DataFrame) or hasattr(data, "__arrow_c_stream__"):
-        columns = [(series.name, series) for series in pl.DataFrame(data).iter_columns()]
-    elif isinstance(data, Mapping):
-        columns = [(name, _series(v if np.ndim(v) else [v])) for name, v in data.items()]
-    elif isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
-        names = dict.fromkeys(name for row in data for name in row)
-        columns = [(name, _series([row.get(name) for row in data])) for name in names]
-    elif isinstance(data, list | tuple | np.ndarray) and len(data) and np.ndim(data) <= 2:
-        cells = np.atleast_2d(data if isinstance(data, np.ndarray) else np.array(data, object))
-        columns = [(str(place), _series(values)) for place, values in enumerate(cells.T, 1)]
-    else:
-        raise ValueError("Data must be a path, paths, a pandas, Polars or Arrow table, or a dict.")
-    if len({len(values) for _, values in columns}) != 1:
-        raise ValueError("The table needs columns, all of one length.")
-    known = header_names([str(name) for name, _ in columns], "The table")
-    return pl.DataFrame(
-        [values.alias(name) for name, (_, values) in zip(known, columns, strict=True)]
-    )
-
-
-def _from_pandas(values: Any) -> pl.Series:
-    """Polars' own conversion needs PyArrow, and fails on columns of mixed types."""
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
-        return pl.Series(values.to_numpy())
-    return _series(values.astype(object).where(values.notna(), None))
-
-
-def _series(values: Any) -> pl.Series:
-    if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
-        return pl.Series(values)
-    return pl.Series([None if v is None or v != v else str(v) for v in values], dtype=pl.String)

@@ -1,5 +1,6 @@
 """The first pass over a table: what each column's cells could be, and so what the column is."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,7 +13,61 @@ from shrinkage.tables.cells import Mark, Order
 from shrinkage.tables.names import counted, listed, quoted
 
 Kind = Literal["number", "date", "text", "code"]  # a code is a label made of digits
-MOST_UNITS = 6  # more endings than this, as in seats 12A to 12H, are codes and not units
+MOST_UNITS = 6
+UNITS = {
+    *(
+        "mm",
+        "cm",
+        "m",
+        "km",
+        "in",
+        "ft",
+        "mi",
+        "m2",
+        "ft2",
+        "sqft",
+        "sq ft",
+        "ha",
+        "acre",
+        "ml",
+        "l",
+    ),
+    *(
+        "mg",
+        "g",
+        "kg",
+        "t",
+        "lb",
+        "lbs",
+        "oz",
+        "s",
+        "ms",
+        "min",
+        "h",
+        "hour",
+        "day",
+        "week",
+        "month",
+    ),
+    *(
+        "year",
+        "yr",
+        "yrs",
+        "%",
+        "k",
+        "w",
+        "kw",
+        "kwh",
+        "v",
+        "hz",
+        "kb",
+        "mb",
+        "gb",
+        "tb",
+        "°c",
+        "°f",
+    ),
+}
 SUMMARY_LABEL = r"(?i)^(grand |sub-?)?(totals?|sum|average|mean)\b.{0,12}$"
 
 
@@ -20,7 +75,7 @@ SUMMARY_LABEL = r"(?i)^(grand |sub-?)?(totals?|sum|average|mean)\b.{0,12}$"
 class Format:
     kind: Kind
     mark: Mark = "."
-    order: Order = "day-first"
+    order: Order | None = None  # None if no date has shown it
     unit: str = ""
     simple: bool = False  # every cell is a plain number, which the file reader can parse itself
 
@@ -78,12 +133,16 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
     record("either mark", point != comma)
     for unit in units.filter(number).unique().sort().head(MOST_UNITS + 1):
         record(f"unit {unit}", number & (units == unit))
+    signs = series.str.extract(f"({cells.CURRENCY})")
+    for sign in signs.drop_nulls().unique():
+        record(f"currency {sign}", signs == sign)
     if not cells.looks_like_dates(series):
         record("not date", filled)
         return found
     day_first, month_first = cells.days(series, "day-first"), cells.days(series, "month-first")
     dated = day_first.is_not_null() | month_first.is_not_null()
     record("date", dated)
+    record("short year", dated & cells.has_short_year(series))
     record("not date", filled & ~dated)
     record("day-first", day_first.is_not_null() & month_first.is_null())
     record("month-first", month_first.is_not_null() & day_first.is_null())
@@ -104,36 +163,14 @@ def kind_of(found: Evidence) -> Kind:
     """What most of the cells are. The others then become errors, never a change of type."""
     if 2 * found["date"] > found["filled"]:
         return "date"
-    units = found.units()
-    # Codes such as 1Story and 2Story end in several ways, and none of them is usual.
-    plausible = len(units) <= MOST_UNITS and (
-        2 * units.get("", 0) >= found["filled"] or all(_is_unit(unit) for unit in units)
-    )
-    return "number" if 2 * found["number"] >= found["filled"] and plausible else "text"
-
-
-def _is_unit(ending: str) -> bool:
-    return (
-        not ending.isalpha() or ending.islower() or ending in _CAPITAL_UNITS or not ending.isascii()
-    )
-
-
-_CAPITAL_UNITS = (
-    "USD",
-    "EUR",
-    "GBP",
-    "K",
-    "L",
-    "V",
-    "W",
-    "kW",
-    "kWh",
-    "KB",
-    "MB",
-    "GB",
-    "TB",
-    "Hz",
-)
+    units, filled = found.units(), found["filled"]
+    if 2 * units.get("", 0) >= filled:
+        return "number"
+    # Labels such as 1st, 2nd and 1Story also start with a number, but not one with a unit.
+    endings = set(units) - {""}
+    one_unit = len(endings) == 1 and not re.fullmatch("[A-Z][a-z]*", next(iter(endings)))
+    measured = one_unit or {ending.lower() for ending in endings} <= UNITS
+    return "number" if measured and found["number"] >= 0.95 * filled else "text"
 
 
 def usual_mark(columns: Sequence[Evidence], separators: set[str]) -> Mark | None:
@@ -157,8 +194,11 @@ def number_format(name: str, found: Evidence, mark: Mark | None, unit: str | Non
                 name,
                 found,
                 f"unit {ending}",
-                f"a number in {expected}" if expected else "a plain number",
+                f"in the column's usual unit, {expected!r}" if expected else "a plain number",
             )
+    signs = sorted((count, key) for key, count in found.counts.items() if key[:9] == "currency ")
+    if len(signs) > 1:
+        _refuse(name, found, signs[0][1], f"in the column's usual {signs[-1][1]}")
     if found["mark ."] and found["mark ,"]:
         odd, usual = sorted(".,", key=lambda each: found[f"mark {each}"])
         _refuse(name, found, f"mark {odd}", f"a number with the decimal mark {usual!r}")
@@ -194,7 +234,7 @@ def date_format(name: str, found: Evidence, order: Order | None) -> Format:
             f"{place}, column {name!r}: the date {quoted(cell)} is ambiguous. "
             "Say --dates day-first or --dates month-first."
         )
-    return Format("date", order=order or "day-first")
+    return Format("date", order=order)
 
 
 def _refuse(name: str, found: Evidence, description: str, expected: str) -> None:

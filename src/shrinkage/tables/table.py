@@ -84,11 +84,14 @@ class Reading:
         return (frame.filter(kept), raw.filter(kept), left_out) if left_out else (frame, raw, 0)
 
     def survey(self, part: Part) -> Survey:
-        frame, _, left_out = self.tidy(part)
+        frame, raw, left_out = self.tidy(part)
         rows = frame.get_column(ROW)
         evidence = {
             name: evidence_of(frame.get_column(name), rows, part.source) for name in self.names
         }
+        for name, dtype in raw.schema.items():
+            if name in evidence and dtype in (pl.Categorical, pl.Enum):
+                evidence[name].counts["declared labels"] = 1
         return Survey(evidence, [frame.height], left_out)
 
     def chunk(self, placed: tuple[Part, int], as_text: Collection[str] = ()) -> Chunk:
@@ -106,7 +109,7 @@ class Reading:
 
 def _typed(series: pl.Series, form: Format) -> pl.Series:
     if form.kind == "date":
-        return cells.days(series, form.order)
+        return cells.days(series, form.order or "day-first")
     if form.kind == "number":
         return cells.numbers(series, form.mark)
     return cells.levels(series, numeric=form.kind == "code")

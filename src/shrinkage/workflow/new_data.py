@@ -125,7 +125,7 @@ class Surprises:
                 self.outside,
                 f"Values outside the training range of {listed(list(+self.outside))}, in",
             ),
-            (self.missing, f"Filled in {listed(list(+self.missing))}, which training rows had, in"),
+            (self.missing, f"Missing values of {listed(list(+self.missing))} were filled in for"),
         )
         return [
             f"{text} {counted(cells.total(), 'cell')}." for cells, text in kinds if cells.total()

@@ -114,7 +114,7 @@ def _formats(
             place, cell = found.first.get("not number", ("", ""))
             example = f" ({place}: {quoted(cell)})" if place else ""
             raise ValueError(f"Column {name!r} must hold numbers, but holds text{example}.")
-        if name in labels:
+        if name in labels or (found["declared labels"] and name not in numeric):
             formats[name] = Format("code" if found["unit "] == found["filled"] else "text")
         elif kinds[name] == "number":
             formats[name] = number_format(name, found, mark, None)
@@ -151,7 +151,10 @@ def _check_roles(
                 f"{flag} needs numbers{' or dates' * (name == time)} in column {name!r}."
             )
         if gaps := profile.rows - profile.spreads[name].filled:
-            raise ValueError(f"{flag} needs a value in every row, but {name!r} lacks {gaps:,}.")
+            raise ValueError(
+                f"{flag} needs a value in every row, but {name!r} is empty in {counted(gaps, 'row')}. "
+                "Fill them in or delete them."
+            )
     if weights and (profile.spreads[weights].low < 0 or not profile.spreads[weights].high):
         raise ValueError(f"The weights in {weights!r} must not be negative, nor all zero.")
     if settings.log_target and (low := profile.spreads[target].low) <= 0:

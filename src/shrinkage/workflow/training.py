@@ -42,6 +42,8 @@ def fit(data: Any, target: Any, *, progress: bool = False, **options: Any) -> Mo
     """
     settings: Settings = Settings.of(options)
     inputs = [*files_of(data), *files_of(settings.test), *filter(None, [target_file(target)])]
+    if len({path.resolve() for path in inputs}) < len(inputs):
+        raise ValueError("The test file is also a training file, so its error would not be honest.")
     check_outputs([settings.output, settings.report], inputs)
     with (
         TemporaryDirectory() as scratch,
@@ -76,7 +78,7 @@ def _trained(trainer: Trainer, inputs: list[Path]) -> Model:
         plain = measure(trainer, trainer.run(replace(prepared.schema, log_target=False))[0])
         if plain.rmse[0] < found.rmse[0]:
             notes.insert(
-                0, f"The plain target does better: RMSE {plain.rmse[0]:.4g} without --log-target."
+                0, f"The plain target does better: RMSE {plain.rmse[0]:,.6g} without --log-target."
             )
     if not choice.certified:
         notes.insert(
