@@ -152,7 +152,7 @@ def _run_problem(name, X, y, found, folder, quick):
     (n, p), sparse = X.shape, scipy.sparse.issparse(X)
     weight = np.random.default_rng(0).uniform(0.5, 2, n)
     save(Path(folder), X, y, weight)
-    floor = best_time(lambda: X.T @ X, 0.3)[0] if n > p and not sparse else None
+    product = None if sparse else best_time(lambda: X.T @ X if n > p else X @ X.T, 0.4)[0]
     top = np.abs(X.T @ y).max() / n
     for group, call, ratio, share, variant in found:
         alphas = np.geomspace(1, PROBLEMS[name][1], 100) if share is None else np.array([share])
@@ -172,4 +172,5 @@ def _run_problem(name, X, y, found, folder, quick):
         details = [name, variant]
         details += [f"l1_ratio {ratio}"] if call == "cv" or 0 < ratio < 1 else []
         details += ["strong" if share > 0.1 else "weak"] if share and ratio else []
+        floor = product if n > p or ratio == 0 else None  # a wide lasso needs no such product
         yield from compare(group, "; ".join(filter(None, details)), job, gap_of, quick, floor)

@@ -4,18 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from shrinkage.errors import ConvergenceWarning
+from shrinkage.estimators.lasso_cv import AdaptiveLassoCV, ElasticNetCV, LassoCV, RelaxedLassoCV
 from shrinkage.estimators.paths import Path, path
 from shrinkage.estimators.plain import ElasticNet, Lasso, RelaxedLasso, Ridge
+from shrinkage.estimators.ridge_cv import RidgeCV
 from shrinkage.estimators.scalers import MinMaxScaler, RobustScaler, StandardScaler
 from shrinkage.estimators.search import grid_search, random_search
 from shrinkage.estimators.stability import stability_selection
-from shrinkage.estimators.tuned import (
-    AdaptiveLassoCV,
-    ElasticNetCV,
-    LassoCV,
-    RelaxedLassoCV,
-    RidgeCV,
-)
 from shrinkage.selection.folds import train_test_split
 from shrinkage.selection.metrics import mae, mse, r2, rmse
 

@@ -140,3 +140,9 @@ def test_false_selections_stay_within_the_bound(shape):
     assert_array_equal(
         found.frequencies, stability_selection(X, y, samples=40, seed=seed).frequencies
     )
+
+
+def test_features_that_enter_together_share_the_picks():
+    X = np.random.default_rng(0).standard_normal((50_000, 20))
+    found = stability_selection(X, X[:, :4].sum(1), samples=20, penalty_factor=np.arange(20) < 19)
+    assert found.frequencies[:4].sum() == pytest.approx(found.picks) and found.frequencies[19] == 1

@@ -377,7 +377,42 @@ def test_other_bad_input_names_its_cause(model):
         "one per feature": lambda: model(penalty_factor=[1, 1]).fit(X, y),
         "scale must be one of": lambda: model(scale="z").fit(X, y),
         "rectangle of numbers": lambda: model().fit(frame.assign(a="x"), y),
+        "dates or times": lambda: model().fit(frame.assign(a=pd.Timestamp("2020-01-01")), y),
+        "none negative": lambda: model().fit(X, y).score(X, y, -np.ones(20)),
         "masked": lambda: model().fit(np.ma.masked_less(X, 0), y),
     }.items():
         with pytest.raises(ValueError, match=cause):
             call()
+
+
+def test_leave_one_out_with_a_free_feature_that_rests_on_one_row():
+    X, y = planted(60, 5)
+    found = RidgeCV(penalty_factor=[1] * 5 + [0]).fit(np.column_stack([X, np.arange(60) == 7]), y)
+    without = RidgeCV(found.alphas_).fit(np.delete(X, 7, 0), np.delete(y, 7))
+    assert_allclose(found.mse_path_ * 60, without.mse_path_ * 59)
+
+
+@pytest.mark.parametrize("mean", [1e4, 1e5])
+@pytest.mark.parametrize("model", [Lasso, ElasticNet])
+def test_large_means_without_an_intercept(model, mean):
+    X, y = planted(60, 5)
+    X, y = X + mean, y + 2 * mean
+    found = model(1e-4, fit_intercept=False).fit(X, y)
+    assert_allclose(found.coef_, np.linalg.lstsq(X, y)[0], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("model", "form"),
+    [
+        (Ridge(1e-6, positive=True), np.asarray),
+        (ElasticNet(0.1, l1_ratio=1e-3, penalty_factor=np.arange(6000) > 0), np.asarray),
+        (ElasticNetCV(5, l1_ratio=1e-3, cv="aic"), np.asarray),
+        (RidgeCV(5, positive=True), np.asarray),
+        (RidgeCV(5, penalty_factor=np.arange(6000) > 0), scipy.sparse.csr_array),
+    ],
+    ids=range(5),
+)
+def test_many_active_columns_need_no_square_matrix(model, form):
+    X, y = planted(40, 6000)
+    assert peak_bytes(lambda: model.fit(form(X), y)) < 15 * X.nbytes
+    assert model.coef_.any()

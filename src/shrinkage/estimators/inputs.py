@@ -58,6 +58,9 @@ def numbers(values: Any, name: str) -> Array:
         values = to_host(values)
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise ValueError(f"{name} has masked values; remove or fill in those values.")
+    kinds = set(values.dtypes) if hasattr(values, "columns") and hasattr(values, "dtypes") else ()
+    if any(str(kind).lower().startswith(("date", "time", "duration")) for kind in kinds):
+        raise ValueError(f"{name} has dates or times. Make them numbers, or use shrinkage.fit.")
     try:
         array = np.asarray(values)
         if array.dtype.kind == "O" and hasattr(values, "iloc"):  # mixed or nullable pandas columns

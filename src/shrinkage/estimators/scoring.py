@@ -1,6 +1,7 @@
 """`RidgeCV`'s `scoring`, as a loss of the predictions."""
 
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from shrinkage.data.storage import Array
@@ -22,6 +23,9 @@ class _Identity(Estimator):
     def predict(self, fitted: Array) -> Array:
         return fitted
 
+    def score(self, fitted: Array, y: Array, sample_weight: Array | None = None) -> float:
+        return r2(y, fitted, sample_weight)
+
 
 def loss_of(scoring: Any) -> Loss | None:
     if scoring is None:
@@ -38,5 +42,6 @@ def loss_of(scoring: Any) -> Loss | None:
 
 
 def _negated(scorer: Any, y: Array, fitted: Array, weight: Array | None) -> float:
-    weighted = {} if weight is None or (weight == 1).all() else {"sample_weight": weight}
+    plain = weight is None or (weight == 1).all() or len(signature(scorer).parameters) < 4
+    weighted = {} if plain else {"sample_weight": weight}
     return -float(scorer(_Identity(), fitted, y, **weighted))

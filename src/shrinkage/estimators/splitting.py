@@ -62,11 +62,12 @@ def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[
         cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
     elif isinstance(cv, str) or not isinstance(cv, Iterable):
         raise ValueError(
-            f"cv must be a count, a splitter, index pairs or one of {METHODS}; got {cv!r}."
+            f"cv must be a count, a splitter or index pairs; got {cv!r}. "
+            f"The CV classes also take one of {METHODS}."
         )
     numbers, pairs = np.arange(inputs.count), list(cv)
     try:
-        pairs = [(numbers[train], numbers[test]) for train, test in pairs]
+        pairs = [(numbers[np.asarray(train)], numbers[np.asarray(test)]) for train, test in pairs]
     except (IndexError, TypeError, ValueError) as error:
         raise ValueError(f"cv must give pairs of training and test indices: {error}") from None
     if not pairs:

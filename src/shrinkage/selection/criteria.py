@@ -4,6 +4,7 @@ from math import lgamma
 
 import numpy as np
 
+from shrinkage.data.columns import RowColumns
 from shrinkage.data.problem import Problem
 from shrinkage.data.storage import Array
 from shrinkage.selection.curve import Errors
@@ -13,6 +14,7 @@ from shrinkage.solvers.ridge import RidgeSolver
 from shrinkage.solvers.solve import Solver
 
 CRITERIA = ("aic", "bic", "ebic")
+TOO_LIGHT = "An information criterion counts weights as rows; these sum to too few."
 EBIC_GAMMA = 0.5
 LEAST_NOISE = 1e-13  # of the variance of y: a smaller mean square is rounding
 
@@ -20,6 +22,8 @@ LEAST_NOISE = 1e-13  # of the variance of y: a smaller mean square is rounding
 def information_criterion(solver: Solver, alphas: Array, criterion: str) -> Errors:
     """Minus twice the Gaussian log-likelihood, plus a price for each degree of freedom."""
     problem, solutions = solver.problem, solver.solve(alphas)
+    if problem.weight < min(problem.count / 2, 8):
+        raise ValueError(TOO_LIGHT)
     n, values, noise = problem.weight, [], noise_variance(problem)
     for target, solution in enumerate(solutions):
         floor = max(LEAST_NOISE * problem.y_unit[target] ** 2, 1e-300)
@@ -52,7 +56,7 @@ def noise_variance(problem: Problem) -> Array | None:
     spectrum = ridge.spectrum(0)
     spare = problem.weight - len(spectrum.values) - problem.intercept
     if spare <= 0:
-        raise ValueError("An information criterion counts weights as rows; these sum to too few.")
+        raise ValueError(TOO_LIGHT)
     return (problem.y_unit**2 - (spectrum.components**2).sum(1)) * problem.weight / spare
 
 
@@ -64,12 +68,15 @@ def degrees_of_freedom(solver: Solver, solution: Solution, alphas: Array) -> Arr
     size = np.abs(solution.coefs)  # at the very alpha where one leaves, rounding may be left of it
     actives = (pattern(penalty, solution.coefs) != 0) & (size > 1e-12 * size.sum(1)[:, None])
     freedom = actives.sum(1).astype(float)
-    if penalty.l2.any():
-        gram = solver.problem.columns.take(solution.index).gram()
-        for i, active in enumerate(actives):
-            block = gram[active][:, active]
-            system = block + np.diag(alphas[i] * penalty.l2[active] + 1e-13)
-            freedom[i] = np.linalg.solve(system, block).trace()
+    columns = solver.problem.columns.take(solution.index)
+    for i in np.flatnonzero(freedom * penalty.l2.any()):
+        index = actives[i].nonzero()[0]
+        active, ridge = columns.take(index), alphas[i] * penalty.l2[index] + 1e-13
+        if isinstance(active, RowColumns) and len(index) > active.rows and ridge.min() > 1e-9:
+            block, ridge = active.kernel(ridge**-0.5), np.ones(active.rows)
+        else:
+            block = active.gram()
+        freedom[i] = np.linalg.solve(block + np.diag(ridge), block).trace()
     return freedom
 
 

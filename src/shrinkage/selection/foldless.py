@@ -30,7 +30,8 @@ def without_folds(
         raise ValueError("Leave-one-out needs 2 rows of positive weight; got n_samples=1.")
     if any(solver.is_ridge and not solver.ridge.decomposable for solver in solvers):
         raise ValueError(
-            f"With sparse X, ridge by {method} needs at most {DENSE_LIMIT} rows or features."
+            f"With sparse X, ridge by {method} needs at most {DENSE_LIMIT} features, or as few "
+            "rows and no free feature. Give a number of folds."
         )
     evaluate = partial(_evaluate, solvers, method, loss)
     objectives = [solver.objective for solver in solvers]

@@ -17,7 +17,7 @@ from shrinkage.selection.curve import Errors
 from shrinkage.solvers.active_set import pattern
 from shrinkage.solvers.result import Solution
 from shrinkage.solvers.solve import Solver
-from shrinkage.solvers.spectrum import RowSpectrum, Spectrum
+from shrinkage.solvers.spectrum import CarefulSpectrum, RowSpectrum, Spectrum
 
 # For a batch: each block of rows, some targets, and left-out residuals by target, alpha and row.
 # Like all rows of Z, they carry the root of the row's share of the weight.
@@ -28,9 +28,7 @@ def leave_one_out(solver: Solver, alphas: Array, loss: Loss | None = None) -> Er
     problem, shortfall = solver.problem, 0.0
     assert problem.source is not None
     if solver.is_ridge:
-        spectrum = solver.ridge.spectrum(alphas.min())
-        certain = 1e-13 if spectrum is solver.ridge.quick else 1e-9
-        residuals: Residuals = partial(_ridge_residuals, problem, spectrum, alphas, certain)
+        residuals: Residuals = _ridge_method(solver, alphas)
     else:
         solutions = solver.solve(alphas)
         shortfall = solver.in_callers_units(solutions).shortfall
@@ -47,10 +45,17 @@ def leave_one_out(solver: Solver, alphas: Array, loss: Loss | None = None) -> Er
 
 def left_out_predictions(solver: Solver, alphas: Array) -> Array:
     """Ridge's leave-one-out predictions, by target, alpha and row of positive weight."""
-    problem, spectrum = solver.problem, solver.ridge.spectrum(alphas.min())
-    assert problem.source is not None
-    residuals = partial(_ridge_residuals, problem, spectrum, alphas, 1e-13)
-    return _predictions(problem, residuals, gathered(problem.source).counted())
+    assert solver.problem.source is not None
+    batch = gathered(solver.problem.source).counted()
+    return _predictions(solver.problem, _ridge_method(solver, alphas), batch)
+
+
+def _ridge_method(solver: Solver, alphas: Array) -> Residuals:
+    spectrum = solver.ridge.spectrum(alphas.min())
+    certain = (
+        1e-9 if isinstance(spectrum, CarefulSpectrum) else 1e-13
+    )  # a leverage this near 1 is 1
+    return partial(_ridge_residuals, solver.problem, spectrum, alphas, certain)
 
 
 def _sums(problem: Problem, residuals: Residuals, count: int, batch: Batch) -> Array:
@@ -91,7 +96,9 @@ def _ridge_residuals(
         unexplained = (y.T - components @ U.T) * loose
         gain = removed @ squares.T
         gain += outside * loose
-        np.divide(1, gain, out=gain, where=gain > 0)  # a free feature can leave a row no test
+        # A row that free features fit exactly says nothing of alpha, so it is left out.
+        testable = loose | (squares @ np.isfinite(spectrum.values) > certain)
+        gain = np.divide(testable, gain + ~testable, out=gain)
         for targets in groups:
             shrunk = components[targets, None] * modes
             found = (np.concatenate(shrunk) @ U.T).reshape(len(shrunk), len(modes), len(U))

@@ -18,7 +18,12 @@ def _columns(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array]:
 
 
 def _average(values: Array, weight: ArrayLike | None) -> Array:
-    return np.average(values, 0, None if weight is None else np.asarray(weight, float))
+    if weight is None:
+        return values.mean(0)
+    weight = np.asarray(to_host(weight) if on_device(weight) else weight, float)
+    if weight.shape != values.shape[:1] or not (weight.min() >= 0 and 0 < weight.sum() < np.inf):
+        raise ValueError("sample_weight needs a finite value per row: none negative, not all zero.")
+    return np.average(values, 0, weight)
 
 
 def mse(y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None = None) -> float:

@@ -58,13 +58,18 @@ def stability(
         while True:
             alphas = default_grid(solver, int(-40 * np.log(depth)) + 2, depth)
             (solution,) = solver.solve(alphas)
-            entered = np.logical_or.accumulate(solution.coefs != 0)
-            sizes = entered.sum(1)
-            if sizes[-1] >= min(picks, len(counts)) or depth < 1e-3:
+            free = solver.penalty.free[solution.index]  # always in, and not counted as picks
+            entered = np.logical_or.accumulate(solution.coefs != 0) & ~free
+            enough = entered.sum(1) >= min(picks, len(counts) - np.count_nonzero(free))
+            if enough[-1] or depth < 1e-3:
                 break
             depth /= 3
-        last = max(int(np.count_nonzero(sizes <= picks)) - 1, 0)
-        counts[solution.index] += entered[last]
+        last = int(enough.argmax()) if enough[-1] else len(alphas) - 1
+        # Of features that enter between two alphas, the larger are taken to have come first.
+        order = np.lexsort((-np.abs(solution.coefs[last]), -entered[: last + 1].sum(0)))[:picks]
+        picked = free.copy()
+        picked[order] |= entered[last, order]
+        counts[solution.index] += picked
         depth = max(0.6 * alphas[last] / alphas[0], 1e-4)  # the next path need go little further
     assert picks is not None
     return Stability(counts / samples, threshold, picks)

@@ -46,7 +46,7 @@ def duality_gap(
             gaps = np.nansum(size * size / penalty.l2, axis=1) / (2 * alphas)
             return np.fmin(gaps, mean_square / 2 + alphas * penalty.value(coefs)) * size.any(1)
         entry = np.fmax(np.fmax.reduce(size / penalty.l1, axis=1, initial=0), entry)
-        shrink = np.fmin(alphas / entry, 1)
+        shrink = 1 / np.fmax(entry / alphas, 1)
     loss = mean_square + alphas * ((coefs * coefs) @ penalty.l2)
     slackness = alphas * (np.abs(coefs) @ penalty.l1) - shrink * np.vecdot(pull, coefs)
     return np.maximum((1 - shrink) ** 2 * loss / 2 + slackness, 0)
@@ -66,7 +66,8 @@ def certify(
     pull = inner.pull(coefs, corr[:, index], alphas[:, None])
     entry = _entry(penalty, corr, index)
     gaps = duality_gap(inner, alphas, coefs, pull, mean_square, entry)
-    at_rounding = gaps <= NEGLIGIBLE_GAP * y_unit**2
+    # Where the fit explains nearly all of y, a gap can be tiny beside y and still matter.
+    at_rounding = gaps <= np.minimum(NEGLIGIBLE_GAP * y_unit**2, 1e-6 * mean_square)
     if not at_rounding.all():
         # Rounding swamps the gap when a penalty is at or near zero. Allow for it and look again.
         bound = rounding_bound(coefs, y_unit)[:, None]

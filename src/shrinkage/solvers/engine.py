@@ -43,7 +43,7 @@ class Engine:
     def _allows_table(self, size: int) -> bool:
         """With a ridge term, the systems are never larger than the number of rows."""
         return size <= DENSE_LIMIT or (
-            self.problem.count <= DENSE_LIMIT and bool(self.penalty.l2.all())
+            self.problem.count <= DENSE_LIMIT and bool(self.penalty.l2.any())
         )
 
     def work_on(self, index: Index) -> None:

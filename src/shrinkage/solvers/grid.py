@@ -33,4 +33,6 @@ def _ridge_span(solver: Solver) -> tuple[float, float]:
         largest = values[-1]
         least = values[values > largest * 1e-12][0]
         bottom = min(bottom, max(least / 100, 2 * largest / TRUSTED_CONDITION))
+    elif solver.problem.sparse:  # weak penalties are slow to iterate on, and are added if needed
+        bottom = variances.mean() / 20
     return float(1000 * largest), float(bottom)

@@ -18,12 +18,19 @@ from shrinkage.solvers.spectrum import (
 )
 
 
+def is_decomposable(sparse: bool, rows: int, features: int, any_free: bool) -> bool:
+    """Whether a spectrum can be had without a huge dense matrix."""
+    return not sparse or features <= DENSE_LIMIT or (rows <= DENSE_LIMIT and not any_free)
+
+
 class RidgeSolver:
     """Minimises |y - Zw|² / 2 + alpha Σ l2ⱼ wⱼ² / 2. At alpha 0 it gives the least such penalty."""
 
     def __init__(self, problem: Problem, l2: Array) -> None:
         self.problem, self.l2 = problem, l2
-        self.decomposable = not problem.sparse or min(problem.count, len(l2)) <= DENSE_LIMIT
+        self.decomposable = is_decomposable(problem.sparse, problem.count, len(l2), not l2.all())
+        # A careful spectrum is as large as the data made dense.
+        self._allows_careful = not problem.sparse or len(l2) <= DENSE_LIMIT
 
     @cached_property
     def quick(self) -> Spectrum | None:
@@ -35,9 +42,7 @@ class RidgeSolver:
 
     def spectrum(self, least_alpha: float) -> Spectrum:
         """The cheapest spectrum that is accurate down to this alpha."""
-        problem = self.problem
-        no_choice = problem.sparse and problem.features > DENSE_LIMIT
-        quick = self.quick if no_choice or self._quick_serves(least_alpha) else None
+        quick = self.quick if not self._allows_careful or self._quick_serves(least_alpha) else None
         return quick or self.careful
 
     def _quick_serves(self, alpha: float) -> bool:
@@ -66,8 +71,7 @@ class RidgeSolver:
                 return factorised, 1
             if self._quick_serves(least):
                 return self.spectrum(least).coefs(alphas, targets), 1
-        # A careful spectrum of wide data is as large as that data made dense.
-        if self.decomposable and not (problem.sparse and problem.features > DENSE_LIMIT):
+        if self._allows_careful:
             return self.careful.coefs(alphas, targets), 1
         return conjugate_gradients(problem, self.l2, alphas, targets, max_iter or MAX_ITER)
 

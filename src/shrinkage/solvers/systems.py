@@ -12,7 +12,8 @@ JITTER = 1e-13  # keeps a block of dependent columns solvable
 DIRECT_LIMIT = 160  # active columns up to which a fresh factorisation beats a kept table
 AHEAD = 0.65  # a table is swept at this share of the ridge, to serve the alphas that follow
 FRESH_ROUNDS = 7  # what conjugate gradients take with a new table
-SAFE_RIDGE = 1e-7  # below this, a ridge is too small to divide by or to pivot on
+SAFE_PIVOT, SAFE_DIVISOR = 1e-7, 1e-12  # the least ridges to pivot on and to divide by
+LARGEST_TABLE = 4000
 
 
 class ActiveSystems:
@@ -21,7 +22,8 @@ class ActiveSystems:
     def __init__(self, columns: Columns, l2: Array, reuse: bool = False) -> None:
         """`reuse` says that many similar systems will follow, so that a table pays off."""
         self.columns, self.l2, self.reuse = columns, l2, reuse
-        self._least_l2 = float(l2.min())
+        self._free = (l2 == 0).nonzero()[0]
+        self._least_l2 = float(l2[l2 > 0].min()) if len(self._free) < len(l2) else 0.0
         self._kernel: tuple[Array, Array] | None = None
         self._table: tuple[Tableau, float] | None = None
         self._spent = 0
@@ -41,19 +43,23 @@ class ActiveSystems:
     ) -> Array:
         """The solutions, which are zero off the active columns. Iteration starts at the guess."""
         index = active[0].nonzero()[0] if len(active) == 1 else np.flatnonzero(active.any(0))
-        if len(alphas) == 1 and alphas[0] * self._least_l2 > SAFE_RIDGE:
-            columns, size = self.columns, len(index)
-            if isinstance(columns, RowColumns) and size > columns.rows + 20:
-                return self._by_rows(columns, active[0], alphas[0], sides * active)
-            if self.reuse and size > DIRECT_LIMIT:
-                return self._by_table(active[0], alphas[0], sides[0], guess[0] * active[0])[None]
+        if len(alphas) == 1:
+            columns, size, alpha = self.columns, len(index), alphas[0]
+            rows_fewer = isinstance(columns, RowColumns) and size > columns.rows + 20 + len(
+                self._free
+            )
+            if rows_fewer and alpha * self._least_l2 > SAFE_DIVISOR:
+                return self._by_rows(active[0], alpha, sides * active, jitter)
+            pivotable = alpha * self._least_l2 > SAFE_PIVOT and not len(self._free)
+            if self.reuse and size > DIRECT_LIMIT and pivotable and len(self.l2) <= LARGEST_TABLE:
+                return self._by_table(active[0], alpha, sides[0], guess[0] * active[0])[None]
         return self._directly(index, active, alphas, sides, jitter)
 
     def _directly(
         self, index: Array, active: Array, alphas: Array, sides: Array, jitter: float
     ) -> Array:
         """All systems in one call, each padded with rows of the identity."""
-        if 8 * len(index) < len(self.l2) and not self.reuse and "gram" not in vars(self):
+        if len(self.l2) > LARGEST_TABLE or (8 * len(index) < len(self.l2) and not self.reuse):
             block = self.columns.take(index).gram().copy()
         else:
             block = self.gram.take(index, axis=0).take(index, axis=1)
@@ -68,18 +74,28 @@ class ActiveSystems:
         solved[:, index] = np.linalg.solve(blocks, sides[:, index, None])[..., 0] * mask
         return solved
 
-    def _by_rows(self, columns: RowColumns, active: Array, alpha: float, side: Array) -> Array:
+    def _by_rows(self, active: Array, alpha: float, side: Array, jitter: float) -> Array:
         """More active columns than rows: the Woodbury identity gives a system of the rows' size."""
-        known, kernel = self._kernel or (np.zeros_like(active), np.zeros((columns.rows,) * 2))
+        columns, free = self.columns, self._free[active[self._free]]
+        assert isinstance(columns, RowColumns)
+        active, rows = active & (self.l2 > 0), columns.rows
+        known, kernel = self._kernel or (np.zeros_like(active), np.zeros((rows, rows)))
         for change, sign in ((active & ~known, 1), (known & ~active, -1)):
             index = change.nonzero()[0]
             if len(index):
                 kernel += sign * columns.take(index).kernel(self.l2[index] ** -0.5)
-        self._kernel = active.copy(), kernel
-        system = kernel.copy()
-        system.flat[:: len(system) + 1] += alpha
-        dual = np.linalg.solve(system, columns.forward(side / self.l2)[0])
-        return (side - columns.backward(dual[None])) * active / (alpha * self.l2)
+        self._kernel = active, kernel
+        inverse = np.divide(1, self.l2, out=np.zeros(len(active)), where=active)
+        system, wanted = kernel.copy(), columns.forward(side * inverse)[0]
+        system.flat[:: rows + 1] += alpha
+        if len(free):  # columns with no ridge to divide by stay on as unknowns
+            border, corner = columns.take(free).forward(np.eye(len(free))), np.eye(len(free))
+            system = np.block([[system, border.T], [border, -jitter / alpha * corner]])
+            wanted = np.append(wanted, side[0, free])
+        dual = np.linalg.solve(system, wanted)
+        solved = (side - columns.backward(dual[None, :rows])) * inverse / alpha
+        solved[0, free] = -dual[rows:] / alpha
+        return solved
 
     def _by_table(self, active: Array, alpha: float, side: Array, solved: Array) -> Array:
         """Conjugate gradients, preconditioned by a table swept with a nearby ridge."""

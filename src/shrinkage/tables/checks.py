@@ -74,7 +74,7 @@ def _doubts(feature: Feature, found: Evidence, values: pl.Series) -> Iterator[st
     if isinstance(feature, Date) and found["short year"]:
         if feature.high - feature.low > 90 * 365:
             raise ValueError(
-                f"The two-digit years in {name!r} could lie in either century; write all four digits."
+                f"The two-digit years in {name!r} could lie in either century; write all four."
             )
         yield f"Read two-digit years in {name!r} as 1950 to 2049."
     elif isinstance(feature, Number) and len(values) >= 20 and not (values % 1).abs().sum():
@@ -87,10 +87,9 @@ def _doubts(feature: Feature, found: Evidence, values: pl.Series) -> Iterator[st
                 f"{name!r} may hold dates written as numbers, which give a trend only. Save them "
                 "as dates, such as 2024-01-31, to get month and weekday too."
             )
-    elif (
-        isinstance(feature, Category) and found["filled"] < 4 * found["unit "] < 2 * found["filled"]
-    ):
-        if found["not number"] and values.cast(pl.Float64, strict=False).n_unique() > 5:
+    elif isinstance(feature, Category):
+        mixed = found["not number"] and found["filled"] < 4 * found["unit "] < 2 * found["filled"]
+        if mixed and values.cast(pl.Float64, strict=False).n_unique() > 5:
             yield (
                 f"{name!r} mixes numbers with text and is read as labels. If text such as "
                 f"{quoted(found.first['not number'][1])} means a missing number, name it with --na."

@@ -152,8 +152,8 @@ def _check_roles(
             )
         if gaps := profile.rows - profile.spreads[name].filled:
             raise ValueError(
-                f"{flag} needs a value in every row, but {name!r} is empty in {counted(gaps, 'row')}. "
-                "Fill them in or delete them."
+                f"{flag} needs a value in every row, but {name!r} is empty in "
+                f"{counted(gaps, 'row')}. Fill them in or delete them."
             )
     if weights and (profile.spreads[weights].low < 0 or not profile.spreads[weights].high):
         raise ValueError(f"The weights in {weights!r} must not be negative, nor all zero.")
