@@ -285,3 +285,8 @@ def test_levels_carry_over_between_formats(saved):
     path = saved(TABLE.assign(old=TABLE.age > 40).to_csv(index=False).replace("Ashby", "NA"))
     model, frame = fit(path), pd.read_csv(path)
     assert_allclose(model.predict(frame.assign(old=frame.old.astype(int))), model.predict(path))
+
+
+def test_a_totals_row_is_not_scored(saved, clean):
+    with pytest.raises(ValueError, match="row 122 is a totals row"):
+        clean.score(saved(CLEAN + TOTALS))

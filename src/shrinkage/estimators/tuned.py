@@ -81,9 +81,8 @@ class TunedModel(LinearModel):
         extend = isinstance(grid, int) and self.eps is None
         if method is None:
             candidates = list(zip(objectives, grids, strict=True))
-            curves, shortfall = scan(
-                partial(cross_validate, splits, loss=loss), candidates, extend, views
-            )
+            evaluate, tall = partial(cross_validate, splits, loss=loss), dataset.moments is not None
+            curves, shortfall = scan(evaluate, candidates, extend, views, tall)
         else:
             curves, shortfall = without_folds(solvers, grids, method, extend, loss, views)
         warn_if_short(shortfall, "A fit used to choose alpha")

@@ -11,7 +11,6 @@ from shrinkage.solvers.objective import Objective
 
 ChoiceRule = Literal["min", "1se"]
 IMPROVING = 1e-7  # a smaller relative gain at the end of the grid is not worth going on for
-LOOK_AHEAD = 3  # decades added to a grid at a time
 MOST_DECADES = 12
 
 
@@ -86,12 +85,14 @@ def scan(
     candidates: Sequence[Candidate],
     extend: bool,
     views: Sequence[View] = ((ALL, ALL),),
+    tall: bool = True,
 ) -> tuple[list[list[Curve]], float]:
     """A curve for each candidate and view, and the worst shortfall of any fit.
 
     With `extend`, each curve gains a decade of alphas for as long as it still falls at its end.
     """
     errors = evaluate(candidates)
+    ahead = 3 if tall else 1  # decades tried at a time: weak penalties are cheap on tall data only
     while True:
         curves = [[found.curve(*view) for view in views] for found in errors]
         if not extend:
@@ -105,7 +106,7 @@ def scan(
             curves[i] = [_settled(curve, len(grid), decade) for curve in curves[i]]
             room = alphas[-1] > grid[-1] * 10.0 ** (1 - MOST_DECADES)
             if room and any(curve.falls_at_end for curve in curves[i]):
-                more[i] = objective, alphas[-1] * ratio ** np.arange(1, LOOK_AHEAD * decade + 1)
+                more[i] = objective, alphas[-1] * ratio ** np.arange(1, ahead * decade + 1)
         if not more:
             break
         for i, found in zip(more, evaluate(list(more.values())), strict=True):

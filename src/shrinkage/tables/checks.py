@@ -25,6 +25,8 @@ def refuse_totals(profile: Profile, target: str) -> None:
         and spread.high > 0
         and abs(2 * spread.high - spread.total) < 1e-4 * spread.high
     ]
+    if target not in profile.spreads:
+        return
     place = profile.spreads[target].high_at
     if sums.count(place) >= min(2, len(profile.spreads)) and 2 * sums.count(place) >= len(
         profile.spreads

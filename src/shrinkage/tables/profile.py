@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from shrinkage.data.rows import SAMPLE_ROWS, in_sample
 from shrinkage.data.storage import Array
 from shrinkage.tables.parts import ROW
-from shrinkage.tables.table import Chunk
+from shrinkage.tables.table import Chunk, Table
 
 MOST_LEVELS = 100_000
 SAMPLE_CELLS = 4_000_000
@@ -37,7 +38,7 @@ class Profile:
     last: tuple[str, pl.DataFrame] | None  # the last row and its place
 
 
-def sample_share(rows: int, columns: int) -> float:
+def _sample_share(rows: int, columns: int) -> float:
     return min(SAMPLE_ROWS, max(2000, SAMPLE_CELLS // columns)) / rows
 
 
@@ -45,7 +46,12 @@ def row_hashes(chunk: Chunk, seed: int = 0) -> Array:
     return chunk.frame.drop(ROW).hash_rows(seed).to_numpy()
 
 
-def profile_of(share: float, chunk: Chunk) -> Profile:
+def profiled(table: Table) -> Profile:
+    describe = partial(_profile_of, _sample_share(table.rows, len(table.reading.names)))
+    return table.chunks("Profiling").reduce(describe, _merged_profiles)
+
+
+def _profile_of(share: float, chunk: Chunk) -> Profile:
     frame, spreads, levels = chunk.frame, {}, {}
     rows = frame.get_column(ROW)
     for series in frame.drop(ROW).iter_columns():
@@ -65,7 +71,7 @@ def _capped(counts: pl.DataFrame) -> pl.DataFrame | None:
     return counts.cast({"count": pl.Int64}) if counts.height <= MOST_LEVELS else None
 
 
-def merged_profiles(parts: Sequence[Profile]) -> Profile:
+def _merged_profiles(parts: Sequence[Profile]) -> Profile:
     spreads, levels = {}, {}
     for name in dict.fromkeys(name for part in parts for name in part.spreads):
         found = [part.spreads[name] for part in parts if name in part.spreads]

@@ -8,8 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from shrinkage.tables.checks import refuse_totals
 from shrinkage.tables.names import counted, listed, lookup
 from shrinkage.tables.parts import FramePart, Part
+from shrinkage.tables.profile import profiled
 from shrinkage.tables.schema import Category, Date, Number, Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
 from shrinkage.tables.survey import Format, date_format, number_format, usual_mark
@@ -43,6 +45,8 @@ def new_table(
         )
         table = Table(parts, reading, runner.source, runner.local)
         table.settle(formats=_formats(table, schema, settings))
+        if scored and table.rows:
+            refuse_totals(profiled(table), schema.target)
         yield table
 
 

@@ -12,7 +12,7 @@ from shrinkage.data.storage import Array
 from shrinkage.tables.checks import refuse_totals, suspicions
 from shrinkage.tables.learning import learn_features
 from shrinkage.tables.names import counted, find, listed, lookup, quoted
-from shrinkage.tables.profile import Profile, merged_profiles, profile_of, row_hashes, sample_share
+from shrinkage.tables.profile import Profile, profiled, row_hashes
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
 from shrinkage.tables.survey import Format, date_format, kind_of, number_format, usual_mark
@@ -77,8 +77,7 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
         notes.append(
             f"Left out {counted(sum(table.survey.lengths) - table.rows, 'duplicate row')}."
         )
-    describe = partial(profile_of, sample_share(table.rows, len(names)))
-    profile = table.chunks("Profiling").reduce(describe, merged_profiles)
+    profile = profiled(table)
     _check_roles(profile, settings, target, weights, group, time)
     refuse_totals(profile, target)
 

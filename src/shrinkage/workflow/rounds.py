@@ -156,7 +156,9 @@ class Trainer:
             for train, cells in tests.items()
         ]
         views = [(ALL, np.array([order.index(pair) for pair in pairs])) for pairs in inner]
-        curves, shortfall = scan(partial(self._validate, splits), grids, extend, views)
+        curves, shortfall = scan(
+            partial(self._validate, splits), grids, extend, views, dataset.moments is not None
+        )
         warn_if_short(shortfall, "A fit used to choose alpha")
         return list(zip(*curves, strict=True))
 
