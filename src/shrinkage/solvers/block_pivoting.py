@@ -32,10 +32,8 @@ def pivot_path(
     slack, most = ROUNDING / 2 * y_unit, len(alphas)
     while done < len(alphas):
         expected = min(len(corr), int(np.count_nonzero(state[0])) * 9 // 8 + 6)
-        stack = alphas[
-            done : done
-            + max(1, min(most, STACK_ENTRIES // (expected**2 + len(corr) + len(corr) ** 2 // 400)))
-        ]
+        small = expected < 50 and len(corr) < 2000
+        stack = alphas[done : done + (min(most, STACK_ENTRIES // expected**2) if small else 1)]
         if expected + 12 < len(corr):  # distant alphas may need far larger systems
             stack = stack[: max(1, int(np.count_nonzero(stack > 0.6 * above)))]
         found = states[done : done + len(stack)]

@@ -11,7 +11,7 @@ from shrinkage.solvers.tableau import Tableau
 JITTER = 1e-13  # keeps a block of dependent columns solvable
 DIRECT_LIMIT = 160  # active columns up to which a fresh factorisation beats a kept table
 AHEAD = 0.65  # a table is swept at this share of the ridge, to serve the alphas that follow
-FRESH_ROUNDS = 7  # what conjugate gradients take with a new table
+FRESH_ROUNDS = 5  # what conjugate gradients take with a new table
 SAFE_PIVOT, SAFE_DIVISOR = 1e-7, 1e-12  # the least ridges to pivot on and to divide by
 LARGEST_TABLE = 4000
 
