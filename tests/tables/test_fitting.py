@@ -180,6 +180,7 @@ def test_identifiers_are_left_out_and_named():
     assert_same_model(
         shrinkage.fit(marked, "price", **QUICK), shrinkage.fit(table, "price", **QUICK)
     )
+    assert "identifiers: 'n', " in notes(marked.sample(105, random_state=0))
     assert "n" in shrinkage.fit(marked, "price", use="n", **QUICK).coefficients
 
 

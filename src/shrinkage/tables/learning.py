@@ -137,4 +137,6 @@ def _is_identifier(column: pl.Series, form: Format, file_rows: int) -> bool:
         return False
     if INDEX_NAME.fullmatch(column.name):  # as pandas and R save it, perhaps with gaps or repeats
         return distinct > 0.3
-    return distinct == 1 and (bool(named) or (numbers.min() >= 0 and numbers.max() <= file_rows))
+    # A hundred measurements in so narrow a range would repeat; sampled row numbers would not.
+    highest = file_rows * (4 if len(numbers) >= 100 else 1)
+    return distinct == 1 and (bool(named) or (numbers.min() >= 0 and numbers.max() <= highest))
