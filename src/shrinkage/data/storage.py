@@ -40,6 +40,11 @@ def to_host(values: Matrix) -> Array:
     return np.require(np.from_dlpack(values, device="cpu"), requirements="W")
 
 
+def off_device(values: Any) -> Any:
+    """A device array's copy on the host. Anything else, such as a list, stays as it is."""
+    return to_host(values) if on_device(values) else values
+
+
 def beside(X: Matrix, values: Array) -> Matrix:
     """Host values on the device that holds X."""
     return namespace(X).asarray(values, device=X.device) if on_device(X) else values

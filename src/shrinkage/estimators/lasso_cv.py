@@ -12,6 +12,7 @@ from shrinkage.estimators.tuned import TunedModel
 from shrinkage.selection.criteria import adaptive_factors
 from shrinkage.selection.curve import Curve
 from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.relaxation import GAMMAS
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -42,7 +43,7 @@ class ElasticNetCV(SparseTunedModel):
 class RelaxedLassoCV(SparseTunedModel):
     """`RelaxedLasso` with alpha and `gamma` chosen together by cross-validation."""
 
-    gamma: ArrayLike = (0.0, 0.25, 0.5, 0.75, 1.0)
+    gamma: ArrayLike = GAMMAS
 
     def _objectives(self, features: int) -> list[Objective]:
         lasso, gammas = self._objective(features, 1.0), _listed("gamma", self.gamma)

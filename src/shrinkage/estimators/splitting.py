@@ -8,7 +8,7 @@ import numpy as np
 
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
-from shrinkage.data.storage import Array, on_device, to_host
+from shrinkage.data.storage import Array, off_device, on_device
 from shrinkage.estimators.inputs import Inputs
 from shrinkage.estimators.options import checked_count
 from shrinkage.selection import folds
@@ -23,7 +23,7 @@ def splits_of(
 ) -> tuple[Dataset, Iterable[Split]]:
     """All the rows, and splits that can be gone through more than once."""
     if groups is not None:
-        groups = np.asarray(to_host(groups) if on_device(groups) else groups)
+        groups = np.asarray(off_device(groups))
         if groups.shape != (inputs.count,):
             raise ValueError(f"groups has shape {groups.shape}, but X has {inputs.count} rows.")
     pairs = None
@@ -58,7 +58,7 @@ def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[
         X = np.empty((inputs.count, 0))
         if isinstance(inputs.rows, Batch) and not on_device(inputs.rows.X):
             X = inputs.rows.X
-        y = to_host(y) if on_device(y) else y
+        y = off_device(y)
         cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
     elif isinstance(cv, str) or not isinstance(cv, Iterable):
         raise ValueError(

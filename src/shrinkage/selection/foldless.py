@@ -10,8 +10,8 @@ from shrinkage.selection.criteria import CRITERIA, information_criterion
 from shrinkage.selection.cross_validation import Loss
 from shrinkage.selection.curve import Candidate, Curve, Errors, View, scan
 from shrinkage.selection.leave_one_out import leave_one_out
-from shrinkage.solvers.engine import DENSE_LIMIT
 from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.systems import DENSE_LIMIT
 
 METHODS = ("loo", *CRITERIA)
 

@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shrinkage.data.storage import Array, on_device, to_host
+from shrinkage.data.storage import Array, off_device
 
 
 def _columns(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array]:
-    true, predicted = (
-        np.asarray(to_host(y) if on_device(y) else y, float) for y in (y_true, y_pred)
-    )
+    true, predicted = (np.asarray(off_device(y), float) for y in (y_true, y_pred))
     if not true.size or not true.ndim or true.size != predicted.size or len(true) != len(predicted):
         raise ValueError(f"y_true has shape {true.shape} and y_pred has shape {predicted.shape}.")
     if not (np.isfinite(true).all() and np.isfinite(predicted).all()):
@@ -20,7 +18,7 @@ def _columns(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Array]:
 def _average(values: Array, weight: ArrayLike | None) -> Array:
     if weight is None:
         return values.mean(0)
-    weight = np.asarray(to_host(weight) if on_device(weight) else weight, float)
+    weight = np.asarray(off_device(weight), float)
     if weight.shape != values.shape[:1] or not (weight.min() >= 0 and 0 < weight.sum() < np.inf):
         raise ValueError("sample_weight needs a finite value per row: none negative, not all zero.")
     return np.average(values, 0, weight)

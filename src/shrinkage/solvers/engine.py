@@ -9,10 +9,9 @@ from shrinkage.solvers.block_pivoting import pivot_path
 from shrinkage.solvers.fista import accelerate
 from shrinkage.solvers.homotopy import follow_path
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.solvers.systems import ActiveSystems
+from shrinkage.solvers.systems import DENSE_LIMIT, ActiveSystems
 from shrinkage.solvers.tableau import Tableau
 
-DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice
 SPARSE_TABLE_LIMIT = 600  # past this, products with a large sparse X are cheaper than a table
 MAX_ITER = 20_000
 
@@ -54,13 +53,14 @@ class Engine:
         )
         if self.iterative or (self._tableau and not self._tableau.worth_keeping):
             self._tableau = None
-        tableau, everything = self._tableau, np.arange(self.problem.features)
+        tableau = self._tableau
         if tableau is not None:
             new = np.zeros(self.problem.features, bool)
             new[index] = True
             keep = (new[self.index] | tableau.swept).nonzero()[0]
             new[self.index] = False
-            index = np.concatenate([everything[self.index][keep], new.nonzero()[0]])
+            kept = np.arange(len(new))[self.index][keep]
+            index = np.concatenate([kept, new.nonzero()[0]])
         self.index, self.columns = index, self.problem.columns.take(index)
         self.inner, self.corr = self.penalty.take(index), self.problem.corr[self.target, index]
         if tableau is not None:

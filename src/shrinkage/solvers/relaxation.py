@@ -10,6 +10,8 @@ from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.result import Solution
 from shrinkage.solvers.systems import ActiveSystems
 
+GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)  # the blends that are tried by default, as in glmnet
+
 
 def refit(problem: Problem, penalty: Penalty, solution: Solution, target: int) -> Array:
     """For each row of the solution, the unpenalised optimum on its non-zero columns."""

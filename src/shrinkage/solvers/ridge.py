@@ -7,7 +7,7 @@ import numpy as np
 from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import Array
 from shrinkage.solvers.conjugate_gradients import conjugate_gradients
-from shrinkage.solvers.engine import DENSE_LIMIT, MAX_ITER
+from shrinkage.solvers.engine import MAX_ITER
 from shrinkage.solvers.spectrum import (
     TRUSTED_CONDITION,
     Spectrum,
@@ -16,6 +16,7 @@ from shrinkage.solvers.spectrum import (
     is_wide,
     quick_spectrum,
 )
+from shrinkage.solvers.systems import DENSE_LIMIT
 
 
 def is_decomposable(sparse: bool, rows: int, features: int, any_free: bool) -> bool:

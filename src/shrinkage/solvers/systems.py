@@ -13,7 +13,7 @@ DIRECT_LIMIT = 160  # active columns up to which a fresh factorisation beats a k
 AHEAD = 0.65  # a table is swept at this share of the ridge, to serve the alphas that follow
 FRESH_ROUNDS = 5  # what conjugate gradients take with a new table
 SAFE_PIVOT, SAFE_DIVISOR = 1e-7, 1e-12  # the least ridges to pivot on and to divide by
-LARGEST_TABLE = 4000
+DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice
 
 
 class ActiveSystems:
@@ -51,7 +51,7 @@ class ActiveSystems:
             if rows_fewer and alpha * self._least_l2 > SAFE_DIVISOR:
                 return self._by_rows(active[0], alpha, sides * active, jitter)
             pivotable = alpha * self._least_l2 > SAFE_PIVOT and not len(self._free)
-            if self.reuse and size > DIRECT_LIMIT and pivotable and len(self.l2) <= LARGEST_TABLE:
+            if self.reuse and size > DIRECT_LIMIT and pivotable and len(self.l2) <= DENSE_LIMIT:
                 return self._by_table(active[0], alpha, sides[0], guess[0] * active[0])[None]
         return self._directly(index, active, alphas, sides, jitter)
 
@@ -59,7 +59,7 @@ class ActiveSystems:
         self, index: Array, active: Array, alphas: Array, sides: Array, jitter: float
     ) -> Array:
         """All systems in one call, each padded with rows of the identity."""
-        if len(self.l2) > LARGEST_TABLE or (8 * len(index) < len(self.l2) and not self.reuse):
+        if len(self.l2) > DENSE_LIMIT or (8 * len(index) < len(self.l2) and not self.reuse):
             block = self.columns.take(index).gram().copy()
         else:
             block = self.gram.take(index, axis=0).take(index, axis=1)

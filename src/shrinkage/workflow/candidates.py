@@ -13,11 +13,11 @@ from shrinkage.selection.curve import Candidate
 from shrinkage.solvers.descent import Descent
 from shrinkage.solvers.grid import default_grid, geometric
 from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.relaxation import GAMMAS
 from shrinkage.solvers.solve import Solver
 from shrinkage.workflow.settings import Settings
 
 PER_DECADE = 12  # the error changes by far less than its standard error between such neighbours
-GAMMAS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 @dataclass(frozen=True)

@@ -155,9 +155,8 @@ def _path(final: Final, choice: Choice) -> tuple[Array, Array]:
     """Coefficients per standard deviation along the grid."""
     assert choice.curve is not None
     alphas = choice.curve.alphas[choice.curve.alphas > 0]
-    return alphas, Solver(final.problem, choice.objective).fit(alphas).full_coefs()[
-        0
-    ] * final.problem.deviation
+    coefs = Solver(final.problem, choice.objective).fit(alphas).full_coefs()[0]
+    return alphas, coefs * final.problem.deviation
 
 
 def _stability(prepared: Prepared, schema: Schema, settings: Settings) -> SavedStability:
