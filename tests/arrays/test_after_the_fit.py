@@ -77,9 +77,7 @@ def test_adaptive_weights_are_learned_inside_each_fold():
     X, y = planted(50, 80)
     found = AdaptiveLassoCV([0.01]).fit(X, y)
     first_fold = AdaptiveLassoCV([0.01]).fit(X[10:], y[10:])
-    assert found.mse_path_[0, 0] == pytest.approx(
-        np.mean((y[:10] - first_fold.predict(X[:10])) ** 2)
-    )
+    assert found.mse_path_[0] == pytest.approx(np.mean((y[:10] - first_fold.predict(X[:10])) ** 2))
 
 
 @pytest.mark.parametrize("criterion", ["aic", "bic"])

@@ -58,7 +58,7 @@ def test_a_column_constant_in_one_training_set(tuned, plain, shape, scale):
     X[cut:, 0] = 7.3
     found = tuned([0.1], cv=5, scale=scale).fit(X, y)
     without = plain(0.1, scale=scale).fit(X[cut:, 1:], y[cut:])
-    assert_allclose(found.mse_path_[0, 0], np.mean((y[:cut] - without.predict(X[:cut, 1:])) ** 2))
+    assert_allclose(found.mse_path_[0], np.mean((y[:cut] - without.predict(X[:cut, 1:])) ** 2))
 
 
 @every_model
@@ -179,7 +179,7 @@ def test_leave_one_out_equals_refits_down_to_alpha_zero(design, weighted, form):
     weight = uneven(len(y)) if weighted else np.ones(len(y))
     for alphas in ([3, 1e-15, 0], [3, 0.1]):
         found = RidgeCV(alphas).fit(form(X), y, weight)
-        for alpha, error in zip(alphas, found.mse_path_[:, 0], strict=True):
+        for alpha, error in zip(alphas, found.mse_path_, strict=True):
             squares = []
             for row in range(len(y)):
                 rest = np.arange(len(y)) != row
@@ -316,7 +316,7 @@ def test_a_criterion_on_an_exact_relation(criterion, scale):
     t = np.arange(-10.0, 11)
     found = LassoCV(cv=criterion, scale=scale).fit(np.column_stack([t, t**3]), 2 * t)
     assert found.coef_[1] == 0 and found.coef_[0] == pytest.approx(2)
-    assert np.isfinite(found.mse_path_).all()
+    assert np.isfinite(found.curve_.mean).all()
 
 
 def peak_bytes(call):
@@ -407,8 +407,8 @@ def test_large_means_without_an_intercept(model, mean):
         (Ridge(1e-6, positive=True), np.asarray),
         (ElasticNet(0.1, l1_ratio=1e-3, penalty_factor=np.arange(6000) > 0), np.asarray),
         (ElasticNetCV(5, l1_ratio=1e-3, cv="aic"), np.asarray),
-        (RidgeCV(5, positive=True), np.asarray),
-        (RidgeCV(5, penalty_factor=np.arange(6000) > 0), scipy.sparse.csr_array),
+        (RidgeCV([1e4, 1e2, 1], positive=True), np.asarray),
+        (RidgeCV([1e4, 1e2, 1], penalty_factor=np.arange(6000) > 0), scipy.sparse.csr_array),
     ],
     ids=range(5),
 )

@@ -57,7 +57,7 @@ def test_every_combination_is_optimal_or_refused(shape, l1_ratio, storage):
         fits = zip(
             np.atleast_2d(targets.T),
             np.atleast_2d(model.coef_),
-            np.atleast_1d(model.intercept_),
+            np.broadcast_to(model.intercept_, targets.ndim),
             strict=True,
         )
         for fitted in fits:

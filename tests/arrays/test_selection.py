@@ -74,7 +74,7 @@ def test_only_a_default_grid_is_extended():
 def test_the_error_of_a_near_perfect_fit_is_not_lost_to_rounding():
     X, y = planted(100, 4, noise=1e-9)
     scores = model_selection.cross_val_score(Ridge(0), X, y, scoring="neg_mean_squared_error")
-    assert_allclose(RidgeCV([0], cv=5).fit(X, y).mse_path_[0], -scores, rtol=1e-3)
+    assert_allclose(RidgeCV([0], cv=5).fit(X, y).mse_path_, -scores, rtol=1e-3)
 
 
 def test_the_ridge_grid_spans_the_spectrum():

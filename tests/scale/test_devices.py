@@ -31,7 +31,7 @@ def test_device_fits_equal_host_fits(on_device, shape, dtype):
         shrinkage.Ridge(0, fit_intercept=False),
         shrinkage.Lasso(0.05, scale="robust"),
         shrinkage.ElasticNet(0.05, l1_ratio=0.05, penalty_factor=np.arange(shape[1]) % 7 + 0.5),
-        shrinkage.RidgeCV(10),
+        shrinkage.RidgeCV(),
         shrinkage.LassoCV(10, scale="standard"),
         shrinkage.ElasticNetCV(10, cv="loo"),
     ):

@@ -1,4 +1,4 @@
-"""A row source whose batches are Dask tasks."""
+"""A row source whose batches are Dask tasks, and Dask collections whose rows must stay paired."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -6,10 +6,67 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from shrinkage.data.rows import Result
 from shrinkage.data.storage import spans
 
 FAN_IN = 4
+SHUFFLE_METHOD = "dataframe.shuffle.method"
+
+
+def is_dask(values: Any) -> bool:
+    """Whether this is a Dask array, frame or series, rather than a wrapper such as xarray's."""
+    return hasattr(values, "to_delayed")
+
+
+def partitions(values: Any) -> list[Any]:
+    """One delayed value for each run of rows.
+
+    Optimising would give X and y a shuffle each, which may order the same rows differently.
+    Left as they are, they share one, and a shuffle by tasks repeats its order on every pass.
+    """
+    import dask
+
+    if hasattr(values, "chunks"):
+        whole_rows = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
+        return list(whole_rows.to_delayed(optimize_graph=False).ravel())
+    with dask.config.set({SHUFFLE_METHOD: dask.config.get(SHUFFLE_METHOD, None) or "tasks"}):
+        return list(values.to_delayed(optimize_graph=False))
+
+
+def unrepeatable_shuffles(parts: Sequence[Any]) -> set[str]:
+    """The shuffles behind these partitions that order their rows anew on each computation."""
+    names = {key[0] for key in parts[0].dask if isinstance(key, tuple)}
+    return {name for name in names if name.startswith("diskshuffle")}
+
+
+def require_same_shuffles(partitioned: Sequence[Sequence[Any]]) -> None:
+    """Refuse collections that were cut from one shuffled frame, each with its own shuffle."""
+    first, *others = map(unrepeatable_shuffles, partitioned)
+    if any(shuffles != first for shuffles in others):
+        raise ValueError(
+            "These Dask collections are shuffled apart, so their rows would not stay paired. "
+            "Pass columns of the frame itself rather than arrays, or persist() the frame first."
+        )
+
+
+def computed_together(*values: Any) -> list[Any]:
+    """The values, with the Dask collections among them computed in one go, as NumPy arrays."""
+    lazy = {place: partitions(each) for place, each in enumerate(values) if is_dask(each)}
+    if not lazy:
+        return list(values)
+    import dask
+
+    require_same_shuffles(list(lazy.values()))
+    (computed,) = dask.compute(lazy)
+    joined = {place: _joined(parts) for place, parts in computed.items()}
+    return [joined.get(place, each) for place, each in enumerate(values)]
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    masked = any(isinstance(part, np.ma.MaskedArray) for part in parts)
+    return np.ma.concatenate(parts) if masked else np.concatenate(parts)
 
 
 @dataclass(frozen=True)

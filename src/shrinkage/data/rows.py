@@ -5,6 +5,7 @@ Arrays in memory, files read in batches and Dask collections differ only in `red
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -12,7 +13,17 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from shrinkage.data.storage import Array, Index, Matrix, is_sparse, spans, take, to_host
+from shrinkage.data.storage import (
+    Array,
+    Index,
+    Matrix,
+    is_sparse,
+    namespace,
+    on_device,
+    spans,
+    take,
+    to_host,
+)
 
 Item = TypeVar("Item", covariant=True)
 Result = TypeVar("Result")
@@ -53,6 +64,11 @@ class Batch:
             index = slice(int(index[0]), int(index[-1]) + 1)  # a view instead of a copy
         weight, cell = (None if a is None else a[index] for a in (self.weight, self.cell))
         return Batch(take(self.X, index), self.y[index], weight, cell)
+
+    def copy(self) -> "Batch":
+        """The same rows in memory of their own."""
+        X = namespace(self.X).asarray(self.X, copy=True) if on_device(self.X) else deepcopy(self.X)
+        return Batch(X, self.y.copy(), deepcopy(self.weight))
 
     def counted(self) -> "Batch":
         """The rows of positive weight."""
@@ -123,7 +139,7 @@ def gathered(rows: Rows) -> Batch:
 
 def row_hash(numbers: Array, seed: int = 0) -> Array:
     """A well-mixed 64-bit key for each row number, whatever batch the row arrives in."""
-    keys = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    keys = numbers.astype(np.uint64) + np.uint64((int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):  # SplitMix64
         keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
     return keys ^ (keys >> np.uint64(31))

@@ -36,7 +36,8 @@ def to_host(values: Matrix) -> Array:
     if is_sparse(values):
         return values.toarray()
     if hasattr(values, "detach"):  # PyTorch will not export a tensor that tracks gradients
-        values = values.detach().cpu()
+        values = values.detach().cpu().to_dense()
+        values = values.double() if values.is_floating_point() else values  # NumPy lacks bfloat16
     return np.require(np.from_dlpack(values, device="cpu"), requirements="W")
 
 

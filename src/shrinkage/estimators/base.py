@@ -1,5 +1,6 @@
 """What every fitted linear model can do."""
 
+from copy import copy
 from dataclasses import dataclass
 from math import isfinite
 from typing import Any, ClassVar
@@ -7,14 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage.data.conversion import numbers
 from shrinkage.data.storage import Array
 from shrinkage.estimators.fitting import fit
-from shrinkage.estimators.inputs import (
-    Inputs,
-    column_names,
-    remember_columns,
-    require_same_columns,
-)
+from shrinkage.estimators.inputs import Inputs, column_names, remember_columns, require_same_columns
 from shrinkage.estimators.options import Options
 from shrinkage.estimators.prediction import matrix_to_predict, predictions
 from shrinkage.estimators.protocols import Estimator
@@ -36,8 +33,9 @@ class LinearModel(Options, Estimator):
         fits, traces = fit(solver, alphas, self._descent(solver.objective))
         coefs, single = fits.full_coefs()[:, 0], solver.problem.targets == 1
         self.coef_: Array = coefs[0] if single else coefs
-        self.intercept_: Any = fits.intercepts[:, 0] if inputs.y_shape else fits.intercepts.item()
-        self.dual_gap_: Any = fits.gaps.item() if single else fits.gaps[:, 0]
+        each_intercept = inputs.y_shape and self.fit_intercept
+        self.intercept_: Any = fits.intercepts[:, 0] if each_intercept else fits.intercepts[0, 0]
+        self.dual_gap_: Any = fits.gaps[0, 0] if single else fits.gaps[:, 0]
         self.n_iter_: Any = max(fits.steps.item(), 1) if single else np.maximum(fits.steps[:, 0], 1)
         for name in ("loss_history_", "gradient_", "intercept_gradient_"):
             vars(self).pop(name, None)
@@ -50,7 +48,7 @@ class LinearModel(Options, Estimator):
     def predict(self, X: Any) -> Any:
         """One prediction per row. Device arrays stay on their device, and Dask stays lazy."""
         self._require_fitted()
-        coef = self.coef_
+        coef = np.asarray(self.coef_)
         if (
             type(X) is np.ndarray
             and X.shape == (1, *coef.shape)
@@ -61,16 +59,41 @@ class LinearModel(Options, Estimator):
             if isfinite(fitted.item()):
                 return np.array(fitted, ndmin=1)
         names, X = column_names(X), matrix_to_predict(X)
-        require_same_columns(self, names, X.shape[1])
-        return predictions(X, self.coef_, self.intercept_)
+        require_same_columns(self, names, X.shape[1], coef)
+        return predictions(X, coef.astype(float, copy=False), self.intercept_)
 
     def predict_one(self, values: ArrayLike) -> Any:
         """The prediction for one row, given as its numbers."""
-        return self.predict(np.asarray(values)[None])[0]
+        return self.predict(numbers(values, "The row")[None])[0]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², the share of the variance of y that the predictions explain."""
         return r2(y, self.predict(X), sample_weight)
+
+    def to_sklearn(self) -> Any:
+        """The fitted scikit-learn `Ridge`, `Lasso` or `ElasticNet` that predicts the same.
+
+        It serves tools, such as skl2onnx, that accept no other class. It has this model's alpha,
+        but not the options that scikit-learn lacks, so refitting it may give another model.
+        """
+        from sklearn import linear_model
+
+        self._require_fitted()
+        fitted = vars(self)
+        alpha = fitted["alpha_"] if "alpha_" in fitted else fitted.get("alpha", 1.0)
+        options = {"alpha": alpha, "fit_intercept": self.fit_intercept, "positive": self.positive}
+        if self._summed:
+            twin = linear_model.Ridge(**options)
+        elif "l1_ratio" in fitted:
+            ratio = fitted.get("l1_ratio_", fitted["l1_ratio"])
+            twin = linear_model.ElasticNet(l1_ratio=ratio, **options)
+        else:
+            twin = linear_model.Lasso(**options)
+        twin.coef_ = np.array(self.coef_, float)
+        twin.n_features_in_ = twin.coef_.shape[-1]
+        for name in {"intercept_", "feature_names_in_", "n_iter_", "dual_gap_"} & set(fitted):
+            setattr(twin, name, copy(fitted[name]))
+        return twin
 
     @property
     def sparse_coef_(self) -> Any:

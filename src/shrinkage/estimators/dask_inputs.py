@@ -1,61 +1,142 @@
-"""Dask arrays and data frames as a row source."""
+"""Dask arrays and data frames as a row source. Dask is loaded only when one is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
-import dask.array as da
 import numpy as np
-from dask import delayed
 
-from shrinkage.data.cluster import DaskSource
+from shrinkage.data.cluster import (
+    DaskSource,
+    is_dask,
+    partitions,
+    require_same_shuffles,
+    unrepeatable_shuffles,
+)
+from shrinkage.data.conversion import numbers
 from shrinkage.data.dataset import MOMENT_LIMIT
-from shrinkage.data.rows import Batch
+from shrinkage.data.rows import Batch, Rows
 from shrinkage.data.storage import Array
-from shrinkage.estimators.inputs import Inputs, checked_batch, column_names, is_dask, numbers
+from shrinkage.estimators.inputs import Inputs, checked_batch, column_names
+
+
+@dataclass
+class DaskInputs(Inputs):
+    """Counting the rows takes a pass of its own, so it is put off until folds need it."""
+
+    rows: DaskSource
+
+    @cached_property
+    def _counted_by_batch(self) -> list[Array]:
+        return self.rows.reduce(lambda batch: [batch.weights > 0], lambda each: list(chain(*each)))
+
+    @cached_property
+    def counted(self) -> Array:
+        return np.concatenate(self._counted_by_batch)
+
+    @property
+    def numbered_rows(self) -> Rows:
+        from dask import delayed
+
+        starts = np.cumsum([0, *map(len, self._counted_by_batch[:-1])]).tolist()
+        numbered = zip(self.rows.parts, starts, strict=True)
+        return DaskSource([delayed(replace)(batch, start=start) for batch, start in numbered])
+
+    def checked_groups(self, groups: Any) -> Array:
+        if unrepeatable_shuffles(self.rows.parts):
+            raise ValueError(
+                "X is shuffled on disk, in another order on each pass, so its rows would not "
+                "stay with their groups. persist() the frame first."
+            )
+        return super().checked_groups(groups)
 
 
 def dask_inputs(X: Any, y: Any, weight: Any) -> Inputs:
-    names, X = column_names(X), _sized(X)
+    """Batches that each take their X, y and weights from one computation."""
+    from dask import delayed
+
     if X.ndim != 2:
-        raise ValueError(f"Expected a 2D array for X, got shape {X.shape}.")
+        raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimension(s).")
     if X.shape[1] > MOMENT_LIMIT:
         raise ValueError(
             f"Dask input may have {MOMENT_LIMIT} features, and X has {X.shape[1]}. "
             "Fit wide data in memory, with X.compute()."
         )
-    if weight is not None and not is_dask(weight) and np.ndim(weight) == 0:
-        weight = np.full(X.shape[0], weight)
-    y, weight = _sized(y), None if weight is None else _sized(weight)
-    sizes = X.chunks[0]
-    starts = np.cumsum([0, *sizes[:-1]]).tolist()
-    weights = [None] * len(sizes) if weight is None else _parts(weight, sizes, "sample_weight")
-    pieces = zip(_parts(X, sizes, "X"), _parts(y, sizes, "y"), weights, starts, strict=True)
-    parts = [delayed(_batch)(*piece) for piece in pieces]
-    return Inputs(DaskSource(parts), X.shape[0], X.shape[1], names, y.shape[1:], weight)
+    y = y if is_dask(y) else numbers(y, "y")
+    given = {"X": X, "y": y}
+    if is_dask(weight) or np.ndim(weight):
+        given["sample_weight"] = weight if is_dask(weight) else numbers(weight, "sample_weight")
+    parts = _aligned(given)
+    weights = parts.get("sample_weight", [weight] * len(parts["X"]))
+    batches = [delayed(_batch)(*each) for each in zip(parts["X"], parts["y"], weights, strict=True)]
+    return DaskInputs(DaskSource(batches), X.shape[1], column_names(X), tuple(y.shape[1:]))
 
 
-def _sized(values: Any) -> Any:
-    """A Dask array whose chunk sizes are known."""
-    if hasattr(values, "to_dask_array"):
-        return values.to_dask_array(lengths=True)
-    values = da.asarray(values if is_dask(values) else np.asarray(values))
-    return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
+def _aligned(given: dict[str, Any]) -> dict[str, list[Any]]:
+    """The partitions of each value, cut where those of X are."""
+    from dask import compute, delayed
+
+    parts = {name: partitions(values) for name, values in given.items() if is_dask(values)}
+    require_same_shuffles(list(parts.values()))
+    unsized = len(parts) == len(given) and not any(map(_known_sizes, given.values()))
+    if unsized and all(_cut_alike(parts["X"], each) for each in parts.values()):
+        return parts
+    (sizes,) = compute(
+        {
+            name: _known_sizes(given[name]) or [delayed(len)(part) for part in own]
+            for name, own in parts.items()
+        }
+    )
+    for name, values in given.items():
+        own_sizes = sizes[name] if name in parts else [len(values)]
+        if sum(own_sizes) != sum(sizes["X"]):
+            raise ValueError(f"X has {sum(sizes['X'])} rows but {name} has {sum(own_sizes)}.")
+        if name not in parts:
+            parts[name] = np.split(values, np.cumsum(sizes["X"][:-1]))
+        elif own_sizes != sizes["X"]:
+            parts[name] = _recut(parts[name], own_sizes, sizes["X"], values.shape[1:], name)
+    return parts
 
 
-def _parts(values: Any, sizes: tuple[int, ...], name: str) -> list[Any]:
-    if values.shape[0] != sum(sizes):
-        raise ValueError(f"X has {sum(sizes)} rows but {name} has {values.shape[0]}.")
-    return list(values.rechunk((sizes, *values.shape[1:])).to_delayed().ravel())
+def _known_sizes(values: Any) -> list[int]:
+    sizes = getattr(values, "chunks", [[np.nan]])[0]
+    return [] if np.isnan(sizes).any() else list(sizes)
 
 
-def _batch(X: Any, y: Any, weight: Any, start: int) -> Batch:
-    return checked_batch(numbers(X, "X"), numbers(y, "y"), weight, start)
+def _cut_alike(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """Whether both come from the partitions of one collection."""
+    return len(first) == len(second) and not set(first[0].dask).isdisjoint(second[0].dask)
+
+
+def _recut(
+    parts: Sequence[Any], sizes: Sequence[int], wanted: Sequence[int], row: Any, name: str
+) -> list[Any]:
+    import dask.array as da
+    from dask import delayed
+
+    blocks = [
+        da.from_delayed(delayed(numbers)(part, name), (size, *row), float)
+        for part, size in zip(parts, sizes, strict=True)
+    ]
+    return partitions(da.concatenate(blocks).rechunk({0: tuple(wanted)}))
+
+
+def _batch(X: Any, y: Any, weight: Any) -> Batch:
+    return checked_batch(numbers(X, "X"), numbers(y, "y"), weight)
 
 
 def lazily(predict: Callable[[Array], Array], X: Any, outputs: tuple[int, ...]) -> Any:
     """Predictions as a Dask array, of which nothing is computed yet."""
-    X = X.to_dask_array() if hasattr(X, "to_dask_array") else X
-    X, meta = X.rechunk({1: -1}), np.empty((0,) * (1 + len(outputs)))
-    if outputs:
-        return X.map_blocks(predict, chunks=(X.chunks[0], outputs), meta=meta, dtype=float)
-    return X.map_blocks(predict, drop_axis=1, meta=meta, dtype=float)
+    import dask.array as da
+    from dask import delayed
+
+    parts = partitions(X)
+    sizes: Sequence[float] = _known_sizes(X) or [np.nan] * len(parts)
+    return da.concatenate(
+        [
+            da.from_delayed(delayed(predict)(part), (size, *outputs), float)
+            for part, size in zip(parts, sizes, strict=True)
+        ]
+    )

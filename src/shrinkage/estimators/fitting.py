@@ -40,12 +40,16 @@ def fit(solver: Solver, alphas: Array, descent: Descent | None) -> tuple[Fits, l
 
 def warn_if_short(shortfall: float, what: str, descent: Descent | None = None) -> None:
     if shortfall:
-        warnings.warn(
+        warn(
             f"{what} did not converge: its duality gap is {shortfall:.2g} of the null model's "
             f"loss. {REMEDIES[descent.rule if descent else None]}",
             ConvergenceWarning,
-            stacklevel=_callers_level(),
         )
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn, pointing at the line that called this package."""
+    warnings.warn(message, category, stacklevel=_callers_level())
 
 
 def _callers_level() -> int:

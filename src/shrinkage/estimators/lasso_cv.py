@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage.data.storage import off_device
 from shrinkage.estimators.options import checked_number
 from shrinkage.estimators.tuned import TunedModel
 from shrinkage.selection.criteria import adaptive_factors
@@ -51,7 +52,7 @@ class RelaxedLassoCV(SparseTunedModel):
 
     def _keep_curves(self, curves: list[Curve], best: int, objective: Objective) -> None:
         super()._keep_curves(curves, best, objective)
-        self.gamma_ = objective.gamma
+        self.gamma_ = np.float64(objective.gamma)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -72,7 +73,7 @@ class AdaptiveLassoCV(SparseTunedModel):
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    listed = np.atleast_1d(values).tolist()
+    listed = np.atleast_1d(off_device(values)).tolist()
     if not listed:
         raise ValueError(f"{name} must hold at least one value.")
     return listed

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage.data.conversion import numbers
 from shrinkage.data.scaling import SCALES, Scale
 from shrinkage.data.storage import Array
-from shrinkage.estimators.inputs import numbers
 from shrinkage.solvers.descent import RULES, Descent
 from shrinkage.solvers.objective import TOLERANCE, Objective
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import Array, namespace
+from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.fitting import fit
-from shrinkage.estimators.inputs import checked_inputs, column_names, require_same_columns
+from shrinkage.estimators.inputs import column_names, require_same_columns
 from shrinkage.estimators.options import Options, checked_grid
 from shrinkage.estimators.prediction import matrix_to_predict, predictions
 from shrinkage.solvers.grid import default_grid
@@ -63,7 +63,7 @@ def path(
     """
     inputs, settings = checked_inputs(X, y, sample_weight), Options(**options)
     objective, grid = settings._objective(inputs.features, l1_ratio), checked_grid(alphas, eps)
-    dataset = Dataset(inputs.rows, 1, settings.fit_intercept, settings.scale == "minmax")
+    dataset = inputs.dataset(settings.fit_intercept, settings.scale)
     solver = Solver(dataset.problem(), objective)
     grid = default_grid(solver, grid, eps) if isinstance(grid, int) else grid
     fits, _ = fit(solver, grid, settings._descent(objective))

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from shrinkage.data.dataset import MOMENT_LIMIT, NO_ROWS, Dataset
 from shrinkage.data.moments import Moments, merged
 from shrinkage.data.problem import DesignProblem, GramProblem
-from shrinkage.data.rows import Batch
-from shrinkage.data.storage import is_float64
+from shrinkage.data.rows import Batch, gathered
+from shrinkage.data.storage import is_float64, is_sparse
+from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
-from shrinkage.estimators.inputs import Inputs, checked_inputs, require_same_columns
+from shrinkage.estimators.inputs import Inputs, require_same_columns
 from shrinkage.estimators.options import checked_alphas, checked_number
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
@@ -30,19 +31,23 @@ class PlainModel(LinearModel):
         objective = self._own_objective(inputs.features)
         solver, moments = self._without_moments(inputs, objective), None
         if solver is None:
-            dataset = Dataset(inputs.rows, 1, self.fit_intercept, self.scale == "minmax")
-            solver, moments = Solver(dataset.problem(), objective), dataset.moments
+            dataset = inputs.dataset(self.fit_intercept, self.scale)
+            solver = Solver(dataset.problem(), objective)
+            moments = dataset.moments[0] if dataset.moments else None
         self._solve(solver, inputs)
-        self._moments: Moments | None = moments[0] if moments else None
+        # What `partial_fit` goes on from. Rows are copied, as the caller may reuse their memory.
+        self._seen: Moments | Batch | None = moments
+        if moments is None and inputs.features <= MOMENT_LIMIT:
+            self._seen = gathered(inputs.rows).copy()
         self._incremental = False
         return self
 
     def _without_moments(self, inputs: Inputs, objective: Objective) -> Solver | None:
         """With many columns and a strong penalty, most of the Gram matrix would go unused."""
-        rows, (n, p) = inputs.rows, (inputs.count, inputs.features)
-        if not (600 <= p < n <= 8 * p and objective.l1_ratio and isinstance(rows, Batch)):
+        rows, p = inputs.rows, inputs.features
+        if not (isinstance(rows, Batch) and 600 <= p < len(rows) <= 8 * p and objective.l1_ratio):
             return None
-        if inputs.y_shape or inputs.weight is not None or not is_float64(rows.X):
+        if inputs.y_shape or rows.weight is not None or not is_float64(rows.X):
             return None
         solver = Solver(DesignProblem(rows, self.fit_intercept), objective)
         return solver if solver.is_sparse_at(checked_alphas("alpha", self.alpha)[0]) else None
@@ -57,8 +62,10 @@ class PlainModel(LinearModel):
             )
         if inputs.features > MOMENT_LIMIT:
             raise ValueError(f"partial_fit takes {MOMENT_LIMIT} features; X has {inputs.features}.")
-        earlier = getattr(self, "_moments", None)
-        if self.__sklearn_is_fitted__():
+        earlier = getattr(self, "_seen", None)
+        if isinstance(earlier, Batch):
+            earlier = Dataset(earlier, ranges=ranges, tall=True).moments_in()
+        if "n_features_in_" in vars(self):
             require_same_columns(self, inputs.names, inputs.features)
             if earlier is None or (ranges and earlier.ranges is None):
                 raise ValueError(
@@ -73,7 +80,7 @@ class PlainModel(LinearModel):
         if moments is None:
             raise ValueError(NO_ROWS)
         self._solve(Solver(GramProblem(moments, self.fit_intercept), objective), inputs)
-        self._moments, self._incremental = moments, True
+        self._seen, self._incremental = moments, True
         return self
 
     def _solve(self, solver: Solver, inputs: Inputs) -> None:
@@ -85,10 +92,10 @@ class PlainModel(LinearModel):
         self._fit_at(solver, alphas, inputs)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Moments are large and tell of the training data, so only `partial_fit` saves them."""
+        """What a fit has seen is large and private, so only `partial_fit` saves its moments."""
         if getattr(self, "_incremental", True):
             return vars(self)
-        return {**vars(self), "_moments": None}
+        return {**vars(self), "_seen": None}
 
 
 @dataclass(eq=False, repr=False)
@@ -97,6 +104,13 @@ class Ridge(PlainModel):
 
     l1_ratio: ClassVar[float] = 0.0
     _summed: ClassVar[bool] = True
+
+    def _solve(self, solver: Solver, inputs: Inputs) -> None:
+        super()._solve(solver, inputs)
+        self.solver_ = self.solver
+        if self.solver == "auto":  # the name that scikit-learn would give
+            sparse = isinstance(inputs.rows, Batch) and is_sparse(inputs.rows.X)
+            self.solver_ = "lbfgs" if self.positive else "sparse_cg" if sparse else "cholesky"
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

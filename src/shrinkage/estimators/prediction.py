@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.data.cluster import is_dask
+from shrinkage.data.conversion import numbers
 from shrinkage.data.rows import BLOCK_ENTRIES
 from shrinkage.data.storage import Array, Matrix, beside, namespace, on_device, shifted, spans
-from shrinkage.estimators.inputs import checked_matrix, is_dask, numbers
+from shrinkage.estimators.dask_inputs import lazily
+from shrinkage.estimators.inputs import checked_matrix
 
 
 def predictions(X: Any, coefs: Array, intercepts: Array | float) -> Any:
     """One row per row of X. `coefs` is one row of slopes, or one per output."""
     if is_dask(X):
-        from shrinkage.estimators.dask_inputs import lazily
-
         return lazily(partial(_of_chunk, coefs=coefs, intercepts=intercepts), X, coefs.shape[:-1])
     return linear(X, coefs, intercepts)
 

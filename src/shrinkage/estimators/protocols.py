@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-from dataclasses import fields
 from typing import Any, Self
 
 from shrinkage import errors
@@ -16,8 +15,15 @@ def familiar(name: str, own: type) -> Any:
 class Estimator:
     """A dataclass whose fields are its options."""
 
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        """The constructor names the options, so that a subclass may bring its own."""
+        _, *parameters = inspect.signature(cls.__init__).parameters.values()
+        named = (p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
+        return {parameter.name: parameter.default for parameter in named}
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
         known = self.get_params()
@@ -32,17 +38,17 @@ class Estimator:
 
     def __repr__(self) -> str:
         changed = (
-            f"{field.name}={getattr(self, field.name)!r}"
-            for field in fields(self)  # type: ignore[arg-type]
-            if repr(getattr(self, field.name)) != repr(field.default)
+            f"{name}={getattr(self, name)!r}"
+            for name, default in self._defaults().items()
+            if repr(getattr(self, name)) != repr(default)
         )
         return f"{type(self).__name__}({', '.join(sorted(changed))})"
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "n_features_in_" in vars(self)
+        return "n_features_in_" in vars(self) or "coef_" in vars(self)
 
     def _require_fitted(self) -> None:
-        if "n_features_in_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             error = familiar("NotFittedError", errors.NotFittedError)
             raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
 

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from shrinkage.data.conversion import numbers
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.scaling import Scale
 from shrinkage.data.storage import Array, is_sparse
@@ -12,7 +13,6 @@ from shrinkage.estimators.inputs import (
     checked_batch,
     checked_matrix,
     column_names,
-    numbers,
     remember_columns,
     require_same_columns,
 )
@@ -40,6 +40,20 @@ class Scaler(Estimator):
 
     def inverse_transform(self, X: Any) -> Array:
         return self._checked(X) * self.scale_ + self.center_
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns, which scaling leaves as they are: x0, x1, … if unnamed."""
+        self._require_fitted()
+        known = getattr(self, "feature_names_in_", None)
+        count: int = vars(self)["n_features_in_"]
+        if input_features is None:
+            return np.array([f"x{j}" for j in range(count)], object) if known is None else known
+        names = np.array(input_features, object)
+        if known is not None and not np.array_equal(names, known):
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        if len(names) != count:
+            raise ValueError(f"input_features should have length equal to {count}.")
+        return names
 
     def _checked(self, X: Any) -> Array:
         self._require_fitted()

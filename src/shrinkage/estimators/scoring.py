@@ -4,6 +4,8 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
+import numpy as np
+
 from shrinkage.data.storage import Array
 from shrinkage.estimators.protocols import Estimator
 from shrinkage.selection.cross_validation import Loss
@@ -27,9 +29,14 @@ class _Identity(Estimator):
         return r2(y, fitted, sample_weight)
 
 
-def loss_of(scoring: Any) -> Loss | None:
+def loss_of(scoring: Any, per_target: bool) -> Loss | None:
+    """The loss to minimise. A scorer sees all targets at once, unless each has its own alpha."""
     if scoring is None:
         return None
+    return partial(_by_target if per_target else _jointly, _measure_of(scoring))
+
+
+def _measure_of(scoring: Any) -> Loss:
     if callable(scoring):
         return partial(_negated, scoring)
     if scoring in OWN:
@@ -41,7 +48,18 @@ def loss_of(scoring: Any) -> Loss | None:
     return partial(_negated, get_scorer(scoring))
 
 
+def _jointly(measure: Loss, y: Array, fitted: Array, weight: Array | None) -> float | Array:
+    one_target = y.shape[1] == 1
+    return measure(y[:, 0], fitted[:, 0], weight) if one_target else measure(y, fitted, weight)
+
+
+def _by_target(measure: Loss, y: Array, fitted: Array, weight: Array | None) -> Array:
+    return np.array([measure(*pair, weight) for pair in zip(y.T, fitted.T, strict=True)])
+
+
 def _negated(scorer: Any, y: Array, fitted: Array, weight: Array | None) -> float:
-    plain = weight is None or (weight == 1).all() or len(signature(scorer).parameters) < 4
+    parameters = signature(scorer).parameters
+    takes_weights = "sample_weight" in parameters or len(parameters) > 3
+    plain = weight is None or (weight == 1).all() or not takes_weights
     weighted = {} if plain else {"sample_weight": weight}
     return -float(scorer(_Identity(), fitted, y, **weighted))

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from shrinkage.data.storage import Array
+from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.fitting import warn_if_short
-from shrinkage.estimators.inputs import checked_inputs
 from shrinkage.estimators.options import checked_alphas, checked_count
 from shrinkage.estimators.plain import PlainModel
 from shrinkage.estimators.splitting import splits_of
@@ -82,8 +82,10 @@ def _choices(estimator: Any, l1_ratio: Any, scale: Any) -> tuple[list[Any], list
 
 
 def _variant(estimator: PlainModel, **options: Any) -> PlainModel:
-    known = estimator.get_params()
-    return replace(estimator, **{name: value for name, value in options.items() if name in known})
+    """An unfitted copy, with those of the options that the estimator has."""
+    variant = type(estimator)(**estimator.get_params())
+    vars(variant).update({name: value for name, value in options.items() if name in vars(variant)})
+    return variant
 
 
 def _search(

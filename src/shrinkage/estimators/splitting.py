@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.data.cluster import computed_together
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import Array, off_device, on_device
@@ -22,21 +23,15 @@ def splits_of(
     cv: Any, inputs: Inputs, y: Any, groups: Any, intercept: bool, ranges: bool
 ) -> tuple[Dataset, Iterable[Split]]:
     """All the rows, and splits that can be gone through more than once."""
-    if groups is not None:
-        groups = np.asarray(off_device(groups))
-        if groups.shape != (inputs.count,):
-            raise ValueError(f"groups has shape {groups.shape}, but X has {inputs.count} rows.")
+    groups, rows = None if groups is None else inputs.checked_groups(groups), inputs.numbered_rows
     pairs = None
     if cv is None or isinstance(cv, Integral):
         count = 5 if cv is None else checked_count("cv", cv, least=2)
-        counted = np.ones(inputs.count, bool)
-        if inputs.weight is not None:
-            counted = np.asarray(inputs.weight > 0)
         labels: Array | None
         if groups is None:
-            labels = folds.consecutive_folds(counted, count)
+            labels = folds.consecutive_folds(inputs.counted, count)
         else:
-            labels = folds.group_folds(groups, counted, count)
+            labels = folds.group_folds(groups, inputs.counted, count)
     else:
         pairs = _pairs(cv, inputs, y, groups)
         labels, count = folds.as_partition(pairs, inputs.count), len(pairs)
@@ -44,13 +39,13 @@ def splits_of(
         labels is not None
         and count * inputs.features**2 <= MOST_CELLS * max(inputs.features, 300) ** 2
     ):
-        dataset = Dataset(folds.labelled(inputs.rows, labels), count, intercept, ranges)
+        dataset = Dataset(folds.labelled(rows, labels), count, intercept, ranges)
         return dataset, folds.leave_each_out(dataset)
     if pairs is None:
         pairs = [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(count)]
     options = {"intercept": intercept, "ranges": ranges}
-    splits = folds.PairSplits(inputs.rows, inputs.count, pairs, options)
-    return Dataset(inputs.rows, 1, intercept, ranges), splits
+    splits = folds.PairSplits(rows, inputs.count, pairs, options)
+    return Dataset(rows, 1, intercept, ranges), splits
 
 
 def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[Array, Array]]:
@@ -58,7 +53,7 @@ def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[
         X = np.empty((inputs.count, 0))
         if isinstance(inputs.rows, Batch) and not on_device(inputs.rows.X):
             X = inputs.rows.X
-        y = off_device(y)
+        (y,) = computed_together(off_device(y))
         cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
     elif isinstance(cv, str) or not isinstance(cv, Iterable):
         raise ValueError(

@@ -7,7 +7,7 @@ import numpy as np
 from shrinkage.data.dataset import Dataset, suits_moments
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import is_sparse
-from shrinkage.estimators.inputs import checked_inputs
+from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.options import Options, checked_count, checked_number
 from shrinkage.selection.folds import labelled
 from shrinkage.selection.stability import TALL_CELLS, Stability, stability
@@ -42,7 +42,9 @@ def stability_selection(
         inputs.count // 2, inputs.features, is_sparse(X)
     )
     cells = min(TALL_CELLS, inputs.count) if tall else inputs.count
-    rows = labelled(inputs.rows, np.random.default_rng(seed).permutation(inputs.count) % cells)
+    rows = labelled(
+        inputs.numbered_rows, np.random.default_rng(seed).permutation(inputs.count) % cells
+    )
     dataset = Dataset(rows, cells, settings.fit_intercept, scale == "minmax", tall)
     picks = None if picks is None else checked_count("picks", picks)
     return stability(dataset, objective, checked_count("samples", samples), threshold, picks, seed)

@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import ALL, Array
+from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.fitting import warn_if_short
-from shrinkage.estimators.inputs import Inputs, checked_inputs
+from shrinkage.estimators.inputs import Inputs
 from shrinkage.estimators.options import checked_grid, require_choice
 from shrinkage.estimators.splitting import splits_of
+from shrinkage.selection.criteria import CRITERIA
 from shrinkage.selection.cross_validation import Loss, cross_validate
 from shrinkage.selection.curve import ChoiceRule, Curve, View, scan
 from shrinkage.selection.foldless import METHODS, without_folds
@@ -25,7 +26,7 @@ from shrinkage.solvers.solve import Solver
 
 @dataclass(eq=False, repr=False)
 class TunedModel(LinearModel):
-    alphas: ArrayLike = 100
+    alphas: ArrayLike | None = 100
     _: KW_ONLY
     eps: float | None = None
     cv: Any = None
@@ -35,6 +36,14 @@ class TunedModel(LinearModel):
         """The penalties to choose among."""
         return [self._objective(features, 1.0)]
 
+    def _grid(self) -> Array | int:
+        """The caller's alphas in decreasing order, or how many to take from the data."""
+        return checked_grid(self.alphas, self.eps)
+
+    @property
+    def _measures_squared_error(self) -> bool:
+        return not (isinstance(self.cv, str) and self.cv in CRITERIA)
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose alpha, then fit all rows. Rows of one group stay in one fold."""
         inputs = checked_inputs(X, y, sample_weight)
@@ -42,7 +51,7 @@ class TunedModel(LinearModel):
         best = int(np.argmin([curve.mean[curve.best] for (curve,) in curves]))
         (curve,), solver = curves[best], solvers[best]
         self._keep_curves([curve for (curve,) in curves], best, solver.objective)
-        self.alpha_: Any = float(curve.alphas[curve.chosen(self.rule)])
+        self.alpha_: Any = curve.alphas[curve.chosen(self.rule)]
         self._fit_at(solver, np.array([self.alpha_]), inputs)
         return self
 
@@ -57,12 +66,12 @@ class TunedModel(LinearModel):
     ) -> tuple[list[Solver], list[list[Curve]]]:
         """A solver on all rows and the curves of errors, for each penalty."""
         require_choice("rule", self.rule, ("min", "1se"))
-        grid, objectives = checked_grid(self.alphas, self.eps), self._objectives(inputs.features)
+        grid, objectives = self._grid(), self._objectives(inputs.features)
         for objective in objectives:
             self._descent(objective)  # refuse a wrong solver before the long part
         options, method = (self.fit_intercept, self.scale == "minmax"), None
         if isinstance(cv, str) and cv in METHODS:
-            dataset, method = Dataset(inputs.rows, 1, *options), cv
+            dataset, method = inputs.dataset(self.fit_intercept, self.scale), cv
             if groups is not None or any(
                 o.gamma < 1 or callable(o.penalty_factor) for o in objectives
             ):
@@ -81,24 +90,19 @@ class TunedModel(LinearModel):
         extend = isinstance(grid, int) and self.eps is None
         if method is None:
             candidates = list(zip(objectives, grids, strict=True))
-            evaluate, tall = partial(cross_validate, splits, loss=loss), dataset.moments is not None
-            curves, shortfall = scan(evaluate, candidates, extend, views, tall)
+            evaluate = partial(cross_validate, splits, loss=loss, look_beyond=extend)
+            tall = dataset.moments is not None
+            curves, shortfall = scan(evaluate, candidates, extend, views, tall, equal_lengths=True)
         else:
-            curves, shortfall = without_folds(solvers, grids, method, extend, loss, views)
+            curves, shortfall = without_folds(solvers, grids, method, extend, loss, views, True)
         warn_if_short(shortfall, "A fit used to choose alpha")
         return solvers, curves
 
     def _keep_curves(self, curves: list[Curve], best: int, objective: Objective) -> None:
-        """With several penalties, grids that were extended less are padded with NaN."""
-        length = max(len(curve.alphas) for curve in curves)
-        alphas = np.full((len(curves), length), np.nan)
-        errors = np.full((*alphas.shape, curves[0].errors.shape[1]), np.nan)
-        for i, curve in enumerate(curves):
-            alphas[i, : len(curve.alphas)], errors[i, : len(curve.alphas)] = (
-                curve.alphas,
-                curve.errors,
-            )
-        shared = len(curves) == 1 or not isinstance(checked_grid(self.alphas, None), int)
-        self.alphas_: Array = alphas[0] if shared else alphas
-        self.mse_path_: Array = errors[0] if len(curves) == 1 else errors
-        self.curve_, self.l1_ratio_ = curves[best], objective.l1_ratio
+        """Keep the chosen penalty's curve, and every penalty's errors in scikit-learn's shape."""
+        shared = len(curves) == 1 or not isinstance(self._grid(), int)
+        self.alphas_: Array = curves[0].alphas if shared else np.array([c.alphas for c in curves])
+        self.curve_, self.l1_ratio_ = curves[best], np.float64(objective.l1_ratio)
+        vars(self).pop("mse_path_", None)
+        if self._measures_squared_error:
+            self.mse_path_: Array = np.squeeze([curve.errors for curve in curves])

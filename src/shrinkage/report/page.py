@@ -7,7 +7,7 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from jinja2 import Environment
 from markupsafe import Markup
@@ -77,8 +77,9 @@ def _drawings(model: Model) -> Iterator[tuple[str, Callable[..., Axes]]]:
 def _svg(draw: Callable[..., Axes]) -> Markup:
     """Text stays text, so the browser's fonts draw any script. Matplotlib escapes it."""
     drawing = io.StringIO()
-    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "shrinkage", "text.usetex": False}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "shrinkage"}
+    # Matplotlib's own defaults come first, so that the caller's settings change nothing.
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         canvas = Figure((6.2, 3.9), layout="constrained")
         draw(ax=canvas.subplots())

@@ -8,6 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
+from shrinkage.data.cluster import computed_together
+from shrinkage.data.conversion import numbers
+from shrinkage.data.storage import off_device
 from shrinkage.report.text import visible
 from shrinkage.selection.curve import Curve
 
@@ -46,7 +49,7 @@ def plot_path(
     alphas: ArrayLike, coefs: ArrayLike, names: Iterable[str] | None = None, ax: Axes | None = None
 ) -> Axes:
     """Coefficients, one row per alpha, against alpha. The ten that grow largest are named."""
-    alphas, coefs = np.asarray(alphas, float), np.asarray(coefs, float)
+    alphas, coefs = numbers(alphas, "alphas"), numbers(coefs, "coefs")
     ax = _axes(ax, "alpha (the penalty weakens to the right)", "coefficient")
     sizes = np.abs(coefs).max(0)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
@@ -92,10 +95,16 @@ def plot_loss(model: Any, ax: Axes | None = None) -> Axes:
     if hasattr(model, "coef_") and not hasattr(model, "loss_history_"):
         raise ValueError('Only solver="gradient", "subgradient" or "proximal" has a loss by epoch.')
     losses, ax = getattr(model, "loss_history_", model), _axes(ax, "epoch", "loss")
+    losses = off_device(losses)
     for each in losses if np.ndim(losses[0]) else [losses]:
         ax.plot(np.arange(1, len(each) + 1), each)
     ax.set_xscale("log")
     return ax
+
+
+def _paired(actual: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    actual, predicted = computed_together(actual, predicted)
+    return numbers(actual, "actual").ravel(), numbers(predicted, "predicted").ravel()
 
 
 def _dots(
@@ -112,7 +121,7 @@ def _dots(
 
 def plot_rows(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Actual and predicted values, row by row."""
-    actual, predicted, ax = np.ravel(actual), np.ravel(predicted), _axes(ax, "row", "target")
+    (actual, predicted), ax = _paired(actual, predicted), _axes(ax, "row", "target")
     rows = np.arange(1, len(actual) + 1)
     if len(rows) <= 300:
         ax.vlines(rows, actual, predicted, color="#c4c4c4", linewidth=0.8)
@@ -131,7 +140,7 @@ def plot_rows(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
 
 def plot_predictions(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Actual against predicted values. A perfect model lies on the diagonal."""
-    actual, predicted, ax = np.ravel(actual), np.ravel(predicted), _axes(ax, "predicted", "actual")
+    (actual, predicted), ax = _paired(actual, predicted), _axes(ax, "predicted", "actual")
     _dots(ax, predicted, actual)
     ax.axline((actual[0], actual[0]), slope=1, color=GREY, linewidth=1)
     return ax
@@ -139,8 +148,11 @@ def plot_predictions(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = 
 
 def plot_residuals(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Residuals against predictions. A curve or a funnel shows what the model misses."""
-    predicted, ax = np.ravel(predicted), _axes(ax, "predicted", "actual − predicted")
-    _dots(ax, predicted, np.ravel(actual) - predicted)
+    (actual, predicted), ax = (
+        _paired(actual, predicted),
+        _axes(ax, "predicted", "actual − predicted"),
+    )
+    _dots(ax, predicted, actual - predicted)
     ax.axhline(0, color=GREY, linewidth=1)
     return ax
 
@@ -153,7 +165,7 @@ def plot_effects(
     measure: str = "effect",
 ) -> Axes:
     """The largest effects as bars. Pass coefficients times standard deviations to compare them."""
-    effects, ax = np.ravel(effects), _axes(ax, measure, "")
+    effects, ax = numbers(effects, "effects").ravel(), _axes(ax, measure, "")
     order = np.argsort(-np.abs(effects), kind="stable")[: min(most, np.count_nonzero(effects))][
         ::-1
     ]

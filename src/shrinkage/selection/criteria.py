@@ -34,7 +34,7 @@ def information_criterion(solver: Solver, alphas: Array, criterion: str) -> Erro
         if noise is None:
             # Without an estimate of the noise, near-interpolation would always look best.
             value = n * (np.log(2 * np.pi * mean_square) + 1)
-            value[freedom > max(problem.count / 2, freedom.min())] = np.inf
+            value[freedom > max(problem.count / 2, np.count_nonzero(solver.penalty.free))] = np.inf
         else:
             variance = max(noise[target], floor)
             value = n * (np.log(2 * np.pi * variance) + mean_square / variance)

@@ -10,8 +10,8 @@ from shrinkage.data.storage import ALL, Array, Index
 from shrinkage.solvers.objective import Objective
 
 ChoiceRule = Literal["min", "1se"]
-IMPROVING = 1e-7  # a smaller relative gain at the end of the grid is not worth going on for
-MOST_DECADES = 12
+IMPROVING = 1e-7  # a smaller relative gain is not worth a longer grid
+PROMISING = 1e-4  # the least relative gain that is worth looking for beyond a flat stretch
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,9 @@ class Errors:
     values: Array  # by target, alpha and fold
     standard_error: Array | None = None  # by target and alpha, where folds do not give it
     shortfall: float = 0.0  # the worst gap among uncertified fits
+    # By target and fold, the least error that a weaker penalty than the last could give.
+    # None if no weaker penalty would change the fits, or if the grid is not to be extended.
+    within_reach: Array | None = None
 
     def curve(self, targets: Index = ALL, folds: Index = ALL) -> Curve:
         errors = self.values[targets].mean(0)[:, folds]
@@ -72,7 +75,16 @@ class Errors:
             values=np.concatenate([self.values, more.values], axis=1),
             standard_error=spread,
             shortfall=max(self.shortfall, more.shortfall),
+            within_reach=more.within_reach,
         )
+
+    def could_improve(self, targets: Index, folds: Index) -> bool:
+        """Whether a weaker penalty might beat the best so far, however flat the curve is now."""
+        if self.within_reach is None:
+            return False
+        curve = self.curve(targets, folds)
+        best, hoped = curve.mean[curve.best], self.within_reach[targets][:, folds].mean()
+        return curve.falls_at_end or bool(hoped < best - PROMISING * abs(best))
 
 
 Candidate = tuple[Objective, Array]  # with its decreasing alphas
@@ -86,35 +98,52 @@ def scan(
     extend: bool,
     views: Sequence[View] = ((ALL, ALL),),
     tall: bool = True,
+    equal_lengths: bool = False,
 ) -> tuple[list[list[Curve]], float]:
     """A curve for each candidate and view, and the worst shortfall of any fit.
 
-    With `extend`, each curve gains a decade of alphas for as long as it still falls at its end.
+    With `extend`, weaker penalties are tried for as long as one could still do better, and each
+    curve keeps the decades that lead to its best. `equal_lengths` keeps as many for all curves.
     """
-    errors = evaluate(candidates)
-    ahead = 3 if tall else 1  # decades tried at a time: weak penalties are cheap on tall data only
-    while True:
-        curves = [[found.curve(*view) for view in views] for found in errors]
-        if not extend:
-            break
-        more: dict[int, Candidate] = {}
-        for i, (objective, grid) in enumerate(candidates):
-            if len(grid) < 2 or not grid[1] < grid[0]:
-                continue
-            ratio, alphas = grid[1] / grid[0], errors[i].alphas
-            decade = int(np.ceil(-1 / np.log10(ratio) - 1e-9))
-            curves[i] = [_settled(curve, len(grid), decade) for curve in curves[i]]
-            room = alphas[-1] > grid[-1] * 10.0 ** (1 - MOST_DECADES)
-            if room and any(curve.falls_at_end for curve in curves[i]):
-                more[i] = objective, alphas[-1] * ratio ** np.arange(1, ahead * decade + 1)
-        if not more:
-            break
-        for i, found in zip(more, evaluate(list(more.values())), strict=True):
+    errors, grids = evaluate(candidates), [grid for _, grid in candidates]
+    lengths = np.array([[len(grid)] * len(views) for grid in grids])
+    open_ended = [i for i, grid in enumerate(grids) if extend and grid[-1] < grid[0]]
+
+    def lengthen(added: dict[int, int]) -> None:
+        more = [(candidates[i][0], _continued(errors[i].alphas, n)) for i, n in added.items()]
+        for i, found in zip(added, evaluate(more) if more else [], strict=True):
             errors[i] = errors[i].followed_by(found)
+
+    ahead = 3 if tall else 1  # decades tried at a time: weak penalties are cheap on tall data only
+    while hopeful := [i for i in open_ended if any(errors[i].could_improve(*v) for v in views)]:
+        lengthen({i: ahead * _per_decade(grids[i]) for i in hopeful})
+    for i in open_ended:
+        lengths[i] = [_useful_length(errors[i].curve(*view), grids[i]) for view in views]
+    if equal_lengths:
+        lengths[:] = longest = int(lengths.max())
+        lacking = {i: longest - len(found.alphas) for i, found in enumerate(errors)}
+        lengthen({i: count for i, count in lacking.items() if count > 0})
+    curves = [
+        [found.curve(*view).head(length) for view, length in zip(views, own, strict=True)]
+        for found, own in zip(errors, lengths, strict=True)
+    ]
     return curves, max(found.shortfall for found in errors)
 
 
-def _settled(curve: Curve, length: int, decade: int) -> Curve:
-    while length < len(curve.alphas) and curve.head(length).falls_at_end:
-        length += decade
-    return curve.head(length)
+def _per_decade(grid: Array) -> int:
+    return int(np.ceil(1 / np.log10(grid[0] / grid[1]) - 1e-9))
+
+
+def _continued(alphas: Array, count: int) -> Array:
+    return alphas[-1] * (alphas[1] / alphas[0]) ** np.arange(1, count + 1)
+
+
+def _useful_length(curve: Curve, grid: Array) -> int:
+    """The first grid, and as few further decades as come within a hair of the best error."""
+    length, best = len(grid), curve.mean[curve.best]
+    while length < len(curve.alphas):
+        head = curve.head(length)
+        if not head.falls_at_end and head.mean[head.best] <= best + IMPROVING * abs(best):
+            break
+        length += _per_decade(grid)
+    return length

@@ -1,6 +1,7 @@
 """Choosing alpha from fits on all the rows: by leave-one-out or by an information criterion."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from shrinkage.data.storage import ALL, Array
 from shrinkage.selection.criteria import CRITERIA, information_criterion
 from shrinkage.selection.cross_validation import Loss
 from shrinkage.selection.curve import Candidate, Curve, Errors, View, scan
+from shrinkage.selection.headroom import error_within_reach
 from shrinkage.selection.leave_one_out import leave_one_out
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.systems import DENSE_LIMIT
@@ -23,6 +25,7 @@ def without_folds(
     extend: bool,
     loss: Loss | None = None,
     views: Sequence[View] = ((ALL, ALL),),
+    equal_lengths: bool = False,
 ) -> tuple[list[list[Curve]], float]:
     """A curve for each solver and view, and the worst shortfall of any fit."""
     problem = solvers[0].problem
@@ -33,9 +36,10 @@ def without_folds(
             f"With sparse X, ridge by {method} needs at most {DENSE_LIMIT} features, or as few "
             "rows and no free feature. Give a number of folds."
         )
-    evaluate = partial(_evaluate, solvers, method, loss)
+    evaluate = partial(_evaluate, solvers, method, loss, extend)
     objectives = [solver.objective for solver in solvers]
-    curves, shortfall = scan(evaluate, list(zip(objectives, grids, strict=True)), extend, views)
+    candidates = list(zip(objectives, grids, strict=True))
+    curves, shortfall = scan(evaluate, candidates, extend, views, equal_lengths=equal_lengths)
     if extend and method in CRITERIA and problem.count > problem.features + 1:
         # Only at alpha 0 does an exact relation leave no trace of the other features.
         ends = evaluate([(objective, np.zeros(1)) for objective in objectives])
@@ -47,10 +51,22 @@ def without_folds(
 
 
 def _evaluate(
-    solvers: Sequence[Solver], method: str, loss: Loss | None, candidates: Sequence[Candidate]
+    solvers: Sequence[Solver],
+    method: str,
+    loss: Loss | None,
+    look_beyond: bool,
+    candidates: Sequence[Candidate],
 ) -> list[Errors]:
-    by_objective = {id(solver.objective): solver for solver in solvers}
-    pairs = [(by_objective[id(objective)], alphas) for objective, alphas in candidates]
-    if method == "loo":
-        return [leave_one_out(solver, alphas, loss) for solver, alphas in pairs]
-    return [information_criterion(solver, alphas, method) for solver, alphas in pairs]
+    by_objective, found = {id(solver.objective): solver for solver in solvers}, []
+    for objective, alphas in candidates:
+        solver = by_objective[id(objective)]
+        if method == "loo":
+            errors = leave_one_out(solver, alphas, loss)
+        else:
+            errors = information_criterion(solver, alphas, method)
+        if look_beyond:
+            last, squared = errors.values[:, -1, 0], method == "loo" and loss is None
+            reach = error_within_reach(solver, solver.solve(alphas[-1:]), alphas[-1], last, squared)
+            errors = replace(errors, within_reach=None if reach is None else reach[:, None])
+        found.append(errors)
+    return found

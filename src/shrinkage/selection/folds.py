@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.data.cluster import is_dask
 from shrinkage.data.dataset import NO_ROWS, Dataset
 from shrinkage.data.rows import Batch, Mapped, Rows
-from shrinkage.data.storage import Array
+from shrinkage.data.storage import Array, is_sparse, on_device, take
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,8 @@ def train_test_split(
 
     `test_size` is a share of the rows, rounded up, or a whole number of them.
     """
+    if any(map(is_dask, arrays)):
+        raise ValueError("Split a Dask frame with its own random_split, or compute it first.")
     arrays = tuple(array if hasattr(array, "shape") else np.asarray(array) for array in arrays)
     lengths = {array.shape[0] for array in arrays}
     if len(lengths) != 1:
@@ -127,4 +130,15 @@ def train_test_split(
         raise ValueError(f"test_size={test_size} does not divide {count} rows into two parts.")
     order = np.random.default_rng(seed).permutation(count) if shuffle else np.arange(count)
     parts = np.split(order, [count - int(tested)])
-    return [getattr(array, "iloc", array)[part] for array in arrays for part in parts]
+    return [_rows_of(array, part) for array in arrays for part in parts]
+
+
+def _rows_of(array: Any, rows: Array) -> Any:
+    """These rows, in the array's own kind of container."""
+    if is_sparse(array):
+        return array.tocsr()[rows].asformat(array.format)
+    if on_device(array):
+        return take(array, rows)
+    if type(array).__module__.startswith("pyarrow"):
+        return array.take(rows)
+    return getattr(array, "iloc", array)[rows]

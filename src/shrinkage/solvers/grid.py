@@ -19,7 +19,9 @@ def default_grid(solver: Solver, count: int, eps: float | None) -> Array:
         top, bottom = _ridge_span(solver)
         return geometric(top, eps or bottom / top, count)
     top = max(point.alpha for point in solver.null_points)
-    return geometric(top or 1e-15, eps or DEFAULT_EPS, count)  # at 0, any alpha gives one fit
+    if not top:  # nothing is left to explain, so any alpha gives the same fit
+        return np.full(count, np.finfo(float).resolution)
+    return geometric(top, eps or DEFAULT_EPS, count)
 
 
 def _ridge_span(solver: Solver) -> tuple[float, float]:

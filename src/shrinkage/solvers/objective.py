@@ -25,6 +25,16 @@ class Objective:
     gamma: float = 1.0  # below 1, blend in an unpenalised refit on the chosen features
     tol: float = TOLERANCE
     max_iter: int | None = None
+    standard_target: bool = False  # the ridge part is divided by sd(y), so y's unit is immaterial
+
+    def shares_path_with(self, other: "Objective") -> bool:
+        """Whether the two differ in nothing but `gamma`, which acts after the path is solved."""
+        names = (name for name in vars(self) if name != "gamma")
+        return all(_same(getattr(self, name), getattr(other, name)) for name in names)
+
+
+def _same(first: object, second: object) -> bool:
+    return first is second or bool(np.array_equal(first, second))  # type: ignore[arg-type]
 
 
 def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]:
@@ -43,6 +53,8 @@ def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]
     if objective.summed:
         weight = weight / problem.weight
     l1, l2 = weight * objective.l1_ratio, weight * size * (1 - objective.l1_ratio)
+    if objective.standard_target:
+        l2 = l2 / (problem.y_unit.item() or 1)
     if objective.bounds is None:
         return problem, Penalty(l1, l2)
     lower, upper = objective.bounds

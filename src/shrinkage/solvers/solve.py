@@ -1,7 +1,6 @@
 """The way in to the exact solvers: pick the method, and return to the caller's units."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,7 @@ from shrinkage.data.storage import ALL, EPS, Array, Index
 from shrinkage.solvers.certificate import certify
 from shrinkage.solvers.objective import Objective, penalised
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.solvers.relaxation import refit
+from shrinkage.solvers.relaxation import blend, refit
 from shrinkage.solvers.result import Fits, Solution, joined
 from shrinkage.solvers.ridge import RidgeSolver
 from shrinkage.solvers.screening import Point
@@ -58,10 +57,7 @@ class Solver:
             return [self.in_callers_units(solutions)] * len(gammas)
         refits = [refit(self.problem, self.penalty, s, t) for t, s in enumerate(solutions)]
         pairs = list(zip(solutions, refits, strict=True))
-        return [
-            self.in_callers_units([replace(s, coefs=g * s.coefs + (1 - g) * r) for s, r in pairs])
-            for g in gammas
-        ]
+        return [self.in_callers_units([blend(*pair, gamma) for pair in pairs]) for gamma in gammas]
 
     @property
     def _penalises(self) -> bool:

@@ -167,7 +167,7 @@ class Trainer:
 
     def _validate(self, splits: list[Split], grids: Sequence[Candidate]) -> list[Errors]:
         tracked: Iterable[Split] = self.runner.track(splits, "Cross-validating")
-        return cross_validate(tracked, grids)
+        return cross_validate(tracked, grids, look_beyond=True)
 
     def _fitted(
         self,

@@ -138,7 +138,7 @@ def _residuals(found: Assessment, schema: Schema) -> list[float]:
 
 
 def _curve(choice: Choice, settings: Settings) -> SavedCurve | None:
-    if choice.curve is None:
+    if choice.curve is None or not np.isfinite(choice.curve.mean).any():
         return None
     curve, finite = choice.curve, np.isfinite(choice.curve.mean)
     return SavedCurve(

@@ -1,0 +1,60 @@
+"""How much a weaker penalty could still gain, judged by the training rows.
+
+The error can be flat for decades of alpha and then fall again: a column of a small spread, or the
+difference of two nearly equal ones, enters only at a very weak penalty. The curve cannot show
+that. The training error can, since it is then still far above that of least squares.
+"""
+
+import numpy as np
+
+from shrinkage.data.problem import GramProblem, Problem
+from shrinkage.data.storage import ALL, Array
+from shrinkage.solvers.conjugate_gradients import conjugate_gradients
+from shrinkage.solvers.result import Solution
+from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.systems import JITTER
+
+VANISHED_L1, VANISHED_L2 = 1e-15, 1e-24  # on unit variances, weaker penalties change no digit
+MOST_TRANSFER = 4  # held-out error falls by no more than this many times what training error does
+MEASURABLE = 1e-3  # of the training error: a smaller fall moves no measure of the fit
+LEAST_SQUARES_STEPS = 100  # of conjugate gradients, where a Gram matrix would be too large
+
+
+def error_within_reach(
+    solver: Solver, solutions: list[Solution], alpha: float, errors: Array, squared: bool
+) -> Array | None:
+    """For each target, the least held-out error that a penalty weaker than `alpha` could give.
+
+    The last row of each solution is the fit at `alpha`, and `errors` are its own. Unless they are
+    `squared` errors, all that can be said is whether the fit would still change.
+    """
+    problem, penalty = solver.problem, solver.penalty
+    used = problem.inverse_unit > 0
+    strongest_l1, strongest_l2 = (
+        alpha * part[used].max(initial=0) for part in (penalty.l1, penalty.l2)
+    )
+    if strongest_l1 <= VANISHED_L1 * problem.y_unit.max() and strongest_l2 <= VANISHED_L2:
+        return None
+    training = np.array(
+        [problem.residuals(s.index, s.coefs[-1:], t)[1][0] for t, s in enumerate(solutions)]
+    )
+    room = np.maximum(training - least_squares_error(problem), 0)
+    if not squared:
+        noticed = room > MEASURABLE * np.maximum(training, MEASURABLE * problem.y_unit**2)
+        return np.where(noticed & np.isfinite(errors), -np.inf, errors)
+    in_proportion = errors * np.divide(room, training, out=np.zeros_like(room), where=room > 0)
+    return errors - np.minimum(in_proportion, MOST_TRANSFER * room)
+
+
+def least_squares_error(problem: Problem) -> Array:
+    """Each target's mean squared training error without any penalty."""
+    targets = np.arange(problem.targets)
+    if problem.count <= problem.features:
+        return np.zeros(len(targets))
+    if isinstance(problem, GramProblem) and not problem.sparse:
+        system = problem.columns.gram() + JITTER * np.eye(problem.features)
+        coefs = np.linalg.solve(system, problem.corr.T).T
+    else:
+        l2, alphas = np.ones(problem.features), np.full(len(targets), JITTER)
+        coefs, _ = conjugate_gradients(problem, l2, alphas, targets, LEAST_SQUARES_STEPS)
+    return problem.residuals(ALL, coefs, targets)[1]
