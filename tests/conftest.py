@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 import sys
@@ -37,3 +38,22 @@ def cli(monkeypatch, capfd):
         return (1, out, err + code) if isinstance(code, str) else (code or 0, out, err)
 
     return run
+
+
+@pytest.fixture
+def in_batches(monkeypatch):
+    """Call it with a size in bytes, and files are read in parts of that size from then on."""
+
+    def switch(size):
+        monkeypatch.setattr("shrinkage.tables.parts.PART_BYTES", size)
+        monkeypatch.setattr("shrinkage.tables.table.IN_MEMORY_BYTES", -1)
+
+    return switch
+
+
+@pytest.fixture(autouse=True)
+def root_logger_as_it_was():
+    """The command points the root logger at a stream that is closed once its test ends."""
+    handlers = logging.root.handlers[:]
+    yield
+    logging.root.handlers[:] = handlers

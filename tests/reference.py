@@ -126,6 +126,17 @@ def homes(count=120, seed=0):
     )
 
 
+def many_levels(count, levels, seed=0, even=False):
+    """A number, and a category whose levels each move the target."""
+    rng = np.random.default_rng(seed)
+    chances = np.arange(10, levels + 10) ** -0.7
+    level = rng.choice(levels, count, p=chances / chances.sum())
+    level = rng.permutation(count) % levels if even else level
+    x = rng.standard_normal(count).round(4)
+    y = x + rng.standard_normal(levels)[level] + rng.normal(0, 0.2, count)
+    return pd.DataFrame({"x": x, "level": [f"z{i}" for i in level], "y": y.round(4)})
+
+
 def assert_same_model(first, second, tolerance=1e-9, errors=1e-9):
     assert (first.model, first.rows) == (second.model, second.rows)
     assert list(first.coefficients) == list(second.coefficients)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from shrinkage.workflow.model import Model, load
     from shrinkage.workflow.training import fit
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AdaptiveLassoCV",
     "ConvergenceWarning",

@@ -20,8 +20,9 @@ import typer
 import shrinkage
 from shrinkage.report.spreadsheet import write_csv
 from shrinkage.report.text import visible
-from shrinkage.tables.sources import files_of
+from shrinkage.tables.files import files_of
 from shrinkage.workflow.model import Model, load
+from shrinkage.workflow.model_file import with_non_finite
 from shrinkage.workflow.outputs import atomic, check_outputs
 from shrinkage.workflow.settings import FileSettings, Settings
 
@@ -94,7 +95,7 @@ def predict(
     """Write CSV with one prediction for each row."""
     if (row is None) == (not data):
         raise ValueError("Give either a file of rows or --row.")
-    check_outputs([output], [model, *files_of(data)])
+    check_outputs([output], [model, *files_of(data).tables])
     rows = data if row is None else [next(csv.reader([row]), [])]
     frames = load(model).predict_batches(
         rows,
@@ -120,7 +121,7 @@ def score(
     """Measure a saved model's error on rows whose target is known."""
     found = load(model).score(data, target=target, progress=sys.stderr.isatty(), **options)
     if as_json:
-        print(json.dumps(found, indent=1))
+        _print_json(found)
     else:
         from shrinkage.report.terminal import print_score
 
@@ -133,9 +134,13 @@ def show(model: ModelFile, as_json: AsJson = False) -> None:
     _print_model(load(model), as_json, everything=True)
 
 
+def _print_json(fields: dict[str, Any]) -> None:
+    print(json.dumps(with_non_finite(fields, lambda _: None), indent=1))
+
+
 def _print_model(model: Model, as_json: bool, everything: bool) -> None:
     if as_json:
-        print(json.dumps(model.summary(), indent=1))
+        _print_json(model.summary())
     else:
         from shrinkage.report.terminal import print_model
 
@@ -164,9 +169,12 @@ def main() -> None:
         f"Warning: {visible(message)}", file=sys.stderr
     )  # type: ignore[assignment]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that partial files are removed
+    for name in ("SIGTERM", "SIGHUP"):  # exit in good order, so that copies of input are removed
+        ending = getattr(signal, name, None)
+        if ending and signal.getsignal(ending) != signal.SIG_IGN:  # as nohup has it
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
-        app()
+        app(windows_expand_args=False)  # a * may be a token; globs of files are expanded later
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except MemoryError:

@@ -1,6 +1,7 @@
 """Answers printed in books and standards, and figures to beat on public data."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -129,3 +130,15 @@ def test_real_estate_error_in_ten_folds(model, scale, figure, data_dir):
     for k in range(10):
         fitted[fold == k] = model(scale=scale).fit(X[fold != k], y[fold != k]).predict(X[fold == k])
     assert rmse(y, fitted) < 1.01 * figure
+
+
+def test_the_documented_conversion_from_glmnet_without_an_intercept():
+    """glmnet 5.0 printed these for the same call with intercept = FALSE and thresh 1e-24."""
+    manual = (Path(__file__).parents[2] / "docs" / "switching.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], names := {})
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    printed = (
+        "0 -27.78916345 4.52600493 0.86204377 0.03907699 -0.15996057 -1.96280759 0 21.95227698 0"
+    )
+    found = names["like_glmnet"](y, 4, 0.3, intercept=False).fit(X, y)
+    assert_allclose(found.coef_, np.array(printed.split(), float), atol=1e-6)

@@ -90,3 +90,80 @@ def test_scalers_match_and_share_their_logic_with_scale(name):
     assert_allclose(
         inside.coef_ * scaler.scale_, shrinkage.Lasso(0.1).fit(scaler.transform(X), y).coef_
     )
+
+
+@pytest.mark.parametrize("name", SIX)
+def test_fitted_scalars_are_numpy_s(name):
+    model = getattr(shrinkage, name)().fit(*planted(40, 4))
+    assert model.intercept_.round(2) == round(float(model.intercept_), 2)
+    scalars = {"alpha_", "l1_ratio_", "dual_gap_", "best_score_"} & set(vars(model))
+    assert {type(getattr(model, each)) for each in scalars} == {np.float64}
+
+
+def test_the_path_of_errors_has_scikit_learn_s_shape_and_no_gaps():
+    X, y = planted(100, 4, noise=0.01)
+    found = shrinkage.ElasticNetCV(l1_ratio=[0.1, 0.5, 1]).fit(X, y)
+    assert found.mse_path_.mean(-1).min() == found.curve_.mean.min()
+    assert found.mse_path_.shape == (3, found.alphas_.shape[1], 5)
+    for options in ({"alphas": [0.1]}, {"cv": [(np.arange(70), np.arange(70, 100))], "eps": 0.1}):
+        ours, theirs = (each.LassoCV(**options).fit(X, y) for each in (shrinkage, linear_model))
+        assert ours.mse_path_.shape == theirs.mse_path_.shape
+
+
+@pytest.mark.parametrize("model", [shrinkage.LassoCV(cv="bic"), shrinkage.RidgeCV(scoring="r2")])
+def test_the_path_of_errors_holds_nothing_but_squared_errors(model):
+    assert len(model.fit(*planted(40, 4)).curve_.mean) >= 100 and not hasattr(model, "mse_path_")
+
+
+class Halved(shrinkage.Lasso):
+    def __init__(self, strength=1.0):
+        super().__init__(alpha=strength / 2)
+        self.strength = strength
+
+
+def test_a_subclass_with_its_own_constructor_is_cloned():
+    X, y = planted(40, 4)
+    copy = clone(Halved(0.4))
+    assert repr(copy) == "Halved(strength=0.4)"
+    assert_allclose(copy.fit(X, y).coef_, shrinkage.Lasso(0.2).fit(X, y).coef_)
+
+
+def test_coefficients_set_by_hand_predict():
+    model = shrinkage.Ridge()
+    model.coef_, model.intercept_ = [1, 2], 3
+    assert model.predict([[1, 1], [0, 2]]).tolist() == [6, 7]
+
+
+@pytest.mark.parametrize("options", [{}, {"solver": "svd"}, {"positive": True}], ids=str)
+def test_the_solver_s_name_and_an_absent_intercept(options):
+    X, y = planted(40, 4)
+    ours, theirs = (
+        each.Ridge(fit_intercept=False, **options).fit(X, y[:, None])
+        for each in (shrinkage, linear_model)
+    )
+    assert ours.solver_ == theirs.solver_
+    assert np.shape(ours.intercept_) == np.shape(theirs.intercept_) and ours.intercept_ == 0
+
+
+def test_scalers_name_their_columns():
+    X = pd.DataFrame(planted(20, 2)[0], columns=["a", "b"])
+    assert make_pipeline(shrinkage.MinMaxScaler()).fit(X).get_feature_names_out().tolist() == [
+        "a",
+        "b",
+    ]
+    estimator_checks.check_transformer_get_feature_names_out("scaler", shrinkage.RobustScaler())
+    estimator_checks.check_transformer_get_feature_names_out_pandas(
+        "scaler", shrinkage.RobustScaler()
+    )
+
+
+@pytest.mark.parametrize("name", [*SIX, "RelaxedLassoCV"])
+@pytest.mark.parametrize("targets", [1, 2])
+def test_the_scikit_learn_twin_predicts_the_same(name, targets):
+    X, y = planted(50, 4)
+    X, y = pd.DataFrame(X, columns=list("abcd")), y if targets == 1 else np.column_stack([y, -y])
+    model = getattr(shrinkage, name)(scale="standard").fit(X, y)
+    twin = model.to_sklearn()
+    assert type(twin) is getattr(linear_model, name.removesuffix("CV").removeprefix("Relaxed"))
+    assert twin.alpha == getattr(model, "alpha_", 1)
+    assert_allclose(pickle.loads(pickle.dumps(twin)).predict(X), model.predict(X))

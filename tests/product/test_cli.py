@@ -4,6 +4,10 @@ import csv
 import io
 import json
 import os
+import signal
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 from numpy.testing import assert_allclose
@@ -133,3 +137,34 @@ def test_names_stay_text_in_the_terminal(cli, tmp_path):
     )
     out = cli("fit", tmp_path / "odd.csv", "--target", "price")[1]
     assert r"[red]:smile:\x1b[2J" in out and "\x1b" not in out
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="needs POSIX signals")
+def test_a_hang_up_leaves_no_copy_of_piped_input(tmp_path):
+    command = [sys.executable, "-m", "shrinkage", "fit", "-", "--target", "price"]
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(b"area,price\n" + b"1,2\n" * 100_000)  # more than a pipe holds
+        assert list(tmp_path.glob("*/*"))
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(30) == 129
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_star_stays_a_token_on_windows(cli, tmp_path, monkeypatch):
+    homes().astype({"age": str}).replace({"age": {"5": "*"}}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("typer.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    status, _, _ = cli("fit", "t.csv", "--target", "price", "--na", "*", "--output", "m.json")
+    assert status == 0 and shrinkage.load("m.json").saved.schema.missing == ["*"]
+
+
+def test_an_undefined_figure_is_null_in_json(files, cli, tmp_path):
+    homes(1).to_csv(tmp_path / "one.csv", index=False)
+    assert json.loads(cli("score", files[1], tmp_path / "one.csv", "--json")[1])["r2"] is None

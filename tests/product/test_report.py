@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -89,3 +90,11 @@ def test_the_page_in_a_browser(tmp_path):
     assert all(
         link.startswith(("#", "data:")) for link in re.findall(r'(?:href|src)="(.*?)"', page, re.S)
     )
+
+
+def test_the_caller_s_settings_do_not_change_the_page(tmp_path):
+    model = shrinkage.fit(homes(), "price", model="ridge", alpha=1, report=tmp_path / "plain.html")
+    with matplotlib.rc_context({"font.size": 30, "text.color": "white", "axes.grid": True}):
+        model.report(tmp_path / "styled.html")
+        assert matplotlib.rcParams["font.size"] == 30
+    assert (tmp_path / "plain.html").read_bytes() == (tmp_path / "styled.html").read_bytes()

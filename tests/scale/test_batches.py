@@ -11,15 +11,6 @@ import shrinkage
 from reference import assert_same_model, homes, planted
 
 
-@pytest.fixture
-def in_batches(monkeypatch):
-    def switch(size):
-        monkeypatch.setattr("shrinkage.tables.parts.PART_BYTES", size)
-        monkeypatch.setattr("shrinkage.tables.table.IN_MEMORY_BYTES", -1)
-
-    return switch
-
-
 def awkward():
     """Huge means, quoted line breaks, gaps, copies, and a level that comes only at the end."""
     table = homes(600)

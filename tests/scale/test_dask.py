@@ -2,6 +2,8 @@
 
 import os
 import socket
+import subprocess
+import sys
 
 import dask.array as da
 import dask.dataframe as dd
@@ -110,3 +112,100 @@ def test_an_unreachable_scheduler(folder, cli, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         status, _, error = cli("fit", folder, "--target", "price", "--scheduler", address)
     assert status == 1 and f"No Dask scheduler answers at {address}" in error
+
+
+LOADS = []
+
+
+def note_load(part):
+    LOADS.append(part)
+
+
+def shuffled_frame(how):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.standard_normal((2000, 3)), columns=list("abc"))
+    table = table.assign(y=table @ [1, 2, 3], key=rng.integers(50, size=2000))
+
+    def load(part):
+        note_load(part)
+        return table[part::8]
+
+    frame = dd.from_map(load, range(8), meta=table[:0])
+    keys = dd.from_pandas(pd.DataFrame({"key": range(50), "z": 1}), npartitions=4)
+    return {
+        "merge": lambda: frame.merge(keys, on="key"),
+        "sort": lambda: frame.sort_values("key"),
+        "index": lambda: frame.set_index("key"),
+        "disk": lambda: frame.shuffle("key", shuffle_method="disk"),
+    }[how]()
+
+
+@pytest.mark.parametrize("how", ["merge", "sort", "index", "disk"])
+def test_rows_of_a_shuffled_frame_stay_paired(how):
+    frame = shuffled_frame(how)
+    X, y = frame[list("abc")], frame["y"]
+    assert_allclose(shrinkage.LassoCV().fit(X, y, 1 + X.a**2).coef_, [1, 2, 3], rtol=1e-5)
+    LOADS.clear()
+    model = shrinkage.Ridge(1e-9).fit(X, y)
+    assert_allclose(model.coef_, [1, 2, 3])
+    assert sorted(LOADS) == list(range(8))
+    assert model.score(X, y) == pytest.approx(1) and shrinkage.rmse(y, model.predict(X)) < 1e-9
+
+
+def test_groups_of_a_shuffled_frame_stay_with_their_rows():
+    frame = shuffled_frame("merge")
+    frame = frame.assign(y=frame.y + frame.key % 7)
+    table = frame.compute()
+    found, expected = (
+        shrinkage.LassoCV().fit(each[list("abc")], each.y, groups=each.key)
+        for each in (frame, table)
+    )
+    assert_allclose(found.mse_path_, expected.mse_path_)
+
+
+def test_arrays_that_were_shuffled_apart_are_refused():
+    frame = shuffled_frame("merge")
+    X, y = (each.to_dask_array(lengths=True) for each in (frame[list("abc")], frame["y"]))
+    with pytest.raises(ValueError, match="would not stay paired"):
+        shrinkage.Ridge().fit(X, y)
+
+
+def test_small_parquet_files_and_unequal_partitions(tmp_path):
+    X, y = planted(400, 3)
+    table = pd.DataFrame(X, columns=list("abc")).assign(y=y, unused=0.0, spare=1.0)
+    dd.from_pandas(table, npartitions=8).to_parquet(tmp_path)
+    frame, expected = dd.read_parquet(tmp_path), shrinkage.LassoCV().fit(X, y).coef_
+    for target in (frame["y"], y, dd.from_pandas(table.y, npartitions=3)):
+        assert_allclose(shrinkage.LassoCV().fit(frame[list("abc")], target).coef_, expected)
+
+
+def run_script(text, folder, **environment):
+    (folder / "script.py").write_text(text)
+    homes().to_csv(folder / "homes.csv", index=False)
+    options = {"capture_output": True, "text": True, "env": os.environ | environment}
+    return subprocess.run([sys.executable, "script.py"], cwd=folder, timeout=40, **options)
+
+
+def test_workers_need_no_main_guard_and_log_nothing(tmp_path):
+    script = """
+import logging, shrinkage
+logging.basicConfig()
+print(shrinkage.fit("homes.csv", "price", workers=1, model="ridge", alpha=1).rows)
+"""
+    ended = run_script(script, tmp_path)
+    assert (ended.stdout, ended.stderr) == ("120\n", "")
+
+
+def test_a_worker_that_dies_at_the_start_is_one_message(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\nif '--multiprocessing-fork' in sys.orig_argv:\n    os._exit(1)\n"
+    )
+    script = """
+import sys, shrinkage.cli
+sys.argv[1:] = ["fit", "homes.csv", "--target", "price", "--workers", "1"]
+shrinkage.cli.main()
+"""
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    ended = run_script(script, tmp_path, PYTHONPATH=path)
+    assert ended.returncode == 1 and len(ended.stderr.splitlines()) == 1
+    assert "workers could not start" in ended.stderr

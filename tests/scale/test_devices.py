@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import shrinkage
 from reference import planted
+from shrinkage import plots
 
 
 @pytest.fixture(params=["array_api_strict", "torch", "torch cuda", "cupy"])
@@ -47,3 +49,36 @@ def test_device_fits_equal_host_fits(on_device, shape, dtype):
         shrinkage.path(X, y, alphas=10).coefs,
         atol=1e-9,
     )
+
+
+def test_device_arrays_in_every_other_call(on_device):
+    X, y = planted(40, 3)
+    model, alphas = shrinkage.Ridge().fit(X, y), np.array([0.1, 10])
+    assert model.predict_one(on_device(X[0])) == pytest.approx(model.predict_one(X[0]))
+    found, expected = (
+        shrinkage.RidgeCV(to(alphas), store_cv_results=True).fit(to(X), to(y))
+        for to in (on_device, np.asarray)
+    )
+    assert_allclose(found.cv_results_, expected.cv_results_)
+    ax = plots.plot_residuals(on_device(y), model.predict(on_device(X)), Figure().subplots())
+    assert_allclose(ax.lines[0].get_ydata(), y - model.predict(X))
+    assert shrinkage.train_test_split(on_device(X))[1].shape == (10, 3)
+
+
+def test_a_device_without_float64_is_fitted_on_the_host():
+    library = pytest.importorskip("array_api_strict")
+    X, y = planted(40, 3)
+    X = X.astype(np.float32)
+    rows = library.asarray(X, device=library.Device("no_float64"))
+    assert_allclose(
+        shrinkage.Lasso(0.1).fit(rows, y).predict(rows), shrinkage.Lasso(0.1).fit(X, y).predict(X)
+    )
+
+
+def test_bfloat16_works_and_sparse_tensors_are_refused_in_words():
+    torch = pytest.importorskip("torch")
+    X, y = (torch.asarray(values).bfloat16() for values in planted(40, 3))
+    expected = shrinkage.LassoCV(scale="minmax").fit(X.double().numpy(), y.double().numpy())
+    assert_allclose(shrinkage.LassoCV(scale="minmax").fit(X, y).coef_, expected.coef_)
+    with pytest.raises(ValueError, match="sparse tensor"):
+        shrinkage.Ridge().fit(X.float().to_sparse(), y)

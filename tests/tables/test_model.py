@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import structs
 from numpy.testing import assert_allclose, assert_array_equal
 
 import shrinkage
@@ -64,6 +65,15 @@ def test_a_reloaded_model_predicts_identically(tmp_path):
     assert_array_equal(again.predict(rows, interval=0.8), model.predict(rows, interval=0.8))
 
 
+def holds(new, old):
+    """Whether all that is in the old JSON is in the new."""
+    if isinstance(old, dict):
+        return all(holds(new[name], value) for name, value in old.items())
+    if isinstance(old, list):
+        return all(holds(*pair) for pair in zip(new, old, strict=True))
+    return new == old
+
+
 def test_a_model_of_format_version_1_opens_whole(tmp_path):
     stored, model = json.loads(FIXTURE.read_text("utf-8")), shrinkage.load(FIXTURE)
     found = dict(zip(model.coefficients, stored["coefficients"], strict=True))
@@ -72,7 +82,9 @@ def test_a_model_of_format_version_1_opens_whole(tmp_path):
     row = {"area": 1000, "town": "Büren", "age": 10, "sold": "2021-03-01"}
     assert_allclose(model.predict(row), expected)
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text("utf-8")) == stored
+    again = json.loads((tmp_path / "again.json").read_text("utf-8"))
+    assert holds(again, stored | {"version": 2})
+    assert shrinkage.load(tmp_path / "again.json") == model
 
 
 @pytest.mark.parametrize(
@@ -80,7 +92,7 @@ def test_a_model_of_format_version_1_opens_whole(tmp_path):
     [
         (lambda text: text[:200], "damaged"),
         (lambda text: "[]", "not a shrinkage model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer.*Upgrade"),
         (lambda text: text.replace('"coefficients": [', '"coefficients": [1,'), "do not match"),
         (lambda text: text.replace('"clip"', '"clop"'), "unknown field"),
     ],
@@ -122,3 +134,17 @@ def test_intervals_cover_what_they_claim(name, request):
 def test_an_interval_needs_enough_residuals(model):
     with pytest.raises(ValueError, match=r"120 residuals support --interval 0\.983"):
         model.predict(homes(), interval=0.999)
+
+
+def test_a_figure_that_is_not_finite_is_saved_and_opened(model, tmp_path):
+    accuracy = structs.replace(model.saved.accuracy, rmse=np.inf, r2=-np.inf)
+    shrinkage.Model(structs.replace(model.saved, accuracy=accuracy)).save(tmp_path / "model.json")
+    assert shrinkage.load(tmp_path / "model.json").saved.accuracy == accuracy
+
+
+def test_a_null_figure_of_format_version_1_opens(tmp_path):
+    stored = json.loads(FIXTURE.read_text("utf-8"))
+    stored["accuracy"]["r2"] = stored["comparison"][0]["rmse"] = None
+    (tmp_path / "model.json").write_text(json.dumps(stored))
+    model = shrinkage.load(tmp_path / "model.json")
+    assert np.isnan(model.r2) and model.saved.coefficients == stored["coefficients"]

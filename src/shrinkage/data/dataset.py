@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from shrinkage.data.level_problem import LevelProblem
+from shrinkage.data.levels import LevelMatrix, LevelMoments, level_moments_of, merged_level_moments
 from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.problem import DesignProblem, GramProblem, Problem
 from shrinkage.data.rows import Batch, Mapped, Rows, gathered
 from shrinkage.data.storage import Array, is_sparse
 
+AnyMoments = Moments | LevelMoments
 MOMENT_LIMIT = 4000  # features up to which tall dense data is reduced to moments
 SPARSE_MOMENT_LIMIT = 1000
 NO_ROWS = "There are no rows to fit: sample_weight is zero for all of them."
@@ -36,7 +40,7 @@ class Dataset:
                 len(rows), rows.X.shape[1], is_sparse(rows.X)
             )
         self.rows, self.cells, self.intercept = rows if tall else gathered(rows), cells, intercept
-        self.moments: list[Moments | None] | None = None
+        self.moments: list[AnyMoments | None] | None = None
         if tall:
             self.moments = rows.reduce(partial(_moments_by_cell, cells, ranges), _merged_by_cell)
 
@@ -45,9 +49,9 @@ class Dataset:
             return self.rows
         return Mapped(self.rows, partial(Batch.within, cells=cells))
 
-    def moments_in(self, cells: Sequence[int] | None = None) -> Moments | None:
+    def moments_in(self, cells: Sequence[int] | None = None) -> AnyMoments | None:
         assert self.moments is not None
-        return merged(self.moments if cells is None else [self.moments[cell] for cell in cells])
+        return _merged(self.moments if cells is None else [self.moments[cell] for cell in cells])
 
     def has_rows(self, cells: Sequence[int]) -> bool:
         if self.moments is None:
@@ -64,15 +68,28 @@ class Dataset:
         moments = self.moments_in(cells)
         if moments is None:
             raise ValueError(NO_ROWS)
+        if isinstance(moments, LevelMoments):
+            return LevelProblem(moments, self.rows_in(cells))
         return GramProblem(moments, self.intercept, self.rows_in(cells))
 
 
-def _moments_by_cell(cells: int, ranges: bool, batch: Batch) -> list[Moments | None]:
+def _moments_by_cell(cells: int, ranges: bool, batch: Batch) -> list[AnyMoments | None]:
+    of = level_moments_of if isinstance(batch.X, LevelMatrix) else moments_of
     if batch.cell is None:
-        return [moments_of(batch, None, ranges)]
+        return [of(batch, None, ranges)]
     members: list[Array] = [np.flatnonzero(batch.cell == cell) for cell in range(cells)]
-    return [moments_of(batch, index, ranges) for index in members]
+    return [of(batch, index, ranges) for index in members]
 
 
-def _merged_by_cell(parts: Sequence[list[Moments | None]]) -> list[Moments | None]:
-    return [merged(cell) for cell in zip(*parts, strict=True)]
+def _merged_by_cell(parts: Sequence[list[AnyMoments | None]]) -> list[AnyMoments | None]:
+    return [_merged(cell) for cell in zip(*parts, strict=True)]
+
+
+def _merged(parts: Sequence[Any]) -> AnyMoments | None:
+    with_levels = [part for part in parts if isinstance(part, LevelMoments)]
+    return merged_level_moments(with_levels) if with_levels else merged(parts)
+
+
+def plain_moments(rows: Rows, ranges: bool) -> Moments | None:
+    """The moments of all the rows of an array, however wide."""
+    return rows.reduce(partial(moments_of, ranges=ranges), merged)

@@ -8,8 +8,10 @@ import numpy as np
 
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import (
+    ALL,
     EPS,
     Array,
+    Index,
     extremes,
     is_float64,
     is_sparse,
@@ -17,6 +19,7 @@ from shrinkage.data.storage import (
     scaled,
     shifted,
     spans,
+    take,
     to_host,
 )
 
@@ -42,6 +45,14 @@ class Moments:
     @cached_property
     def variance(self) -> Array:
         return np.maximum(self.cross.diagonal(), 0) / self.weight
+
+    def residual_variance(self, index: Index, coefs: Array) -> Array:
+        """The variance of y − Xw, for coefficients by target, alpha and column in `index`."""
+        features = self.cross.shape[1]
+        xx, xy = self.cross[:features][index], self.cross[features:, None, index]
+        xx = xx if index is ALL else take(xx, index, axis=1)
+        squares = self.y_squares[:, None] + np.vecdot(coefs, coefs @ xx - 2 * xy)
+        return np.maximum(squares, 0) / self.weight
 
 
 def moments_of(batch: Batch, index: Array | None = None, ranges: bool = False) -> Moments | None:
@@ -79,7 +90,7 @@ def shift_for(mean: Array, variance: Array) -> Array:
 def require_finite(x_squares: Array, y_squares: Array) -> None:
     """Sums of squares reveal every NaN and infinity, which saves a pass over the data."""
     for name, squares in (("X", x_squares), ("y", y_squares)):
-        if not squares.max() < np.inf:
+        if not squares.max(initial=0) < np.inf:
             raise ValueError(
                 f"{name} contains NaN, infinity or a value too large to square, in column "
                 f"{np.isfinite(squares).argmin()}; remove or fill in those values."

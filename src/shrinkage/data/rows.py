@@ -3,7 +3,6 @@
 Arrays in memory, files read in batches and Dask collections differ only in `reduce`.
 """
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -122,7 +121,9 @@ def stacked(batches: Sequence[Batch]) -> Batch:
     if len(batches) == 1:
         return batches[0]
     if is_sparse(batches[0].X):
-        X = sys.modules["scipy.sparse"].vstack([batch.X for batch in batches], format="csr")
+        from scipy.sparse import vstack
+
+        X = vstack([batch.X.tocsr() for batch in batches], format="csr")
     else:
         X = np.concatenate([to_host(batch.X) for batch in batches])
     y = np.concatenate([batch.y for batch in batches])

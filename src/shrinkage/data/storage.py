@@ -66,7 +66,7 @@ def is_float64(X: Matrix) -> bool:
 def shifted(X: Matrix, shift: Array | None = None) -> Matrix:
     """X - shift in float64; X itself when that changes nothing."""
     if is_sparse(X):
-        X = X.astype(float, copy=False)
+        X = (X if hasattr(X, "astype") else X.tocsr()).astype(float, copy=False)
         if shift is None:
             return X
         # Only columns that are stored almost in full are ever shifted, so few entries are added.

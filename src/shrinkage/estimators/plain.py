@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from shrinkage.data.dataset import MOMENT_LIMIT, NO_ROWS, Dataset
-from shrinkage.data.moments import Moments, merged
+from shrinkage.data.dataset import MOMENT_LIMIT, NO_ROWS, AnyMoments, plain_moments
+from shrinkage.data.moments import merged
 from shrinkage.data.problem import DesignProblem, GramProblem
 from shrinkage.data.rows import Batch, gathered
 from shrinkage.data.storage import is_float64, is_sparse
@@ -36,7 +36,7 @@ class PlainModel(LinearModel):
             moments = dataset.moments[0] if dataset.moments else None
         self._solve(solver, inputs)
         # What `partial_fit` goes on from. Rows are copied, as the caller may reuse their memory.
-        self._seen: Moments | Batch | None = moments
+        self._seen: AnyMoments | Batch | None = moments
         if moments is None and inputs.features <= MOMENT_LIMIT:
             self._seen = gathered(inputs.rows).copy()
         self._incremental = False
@@ -64,7 +64,7 @@ class PlainModel(LinearModel):
             raise ValueError(f"partial_fit takes {MOMENT_LIMIT} features; X has {inputs.features}.")
         earlier = getattr(self, "_seen", None)
         if isinstance(earlier, Batch):
-            earlier = Dataset(earlier, ranges=ranges, tall=True).moments_in()
+            earlier = plain_moments(earlier, ranges)
         if "n_features_in_" in vars(self):
             require_same_columns(self, inputs.names, inputs.features)
             if earlier is None or (ranges and earlier.ranges is None):
@@ -73,7 +73,7 @@ class PlainModel(LinearModel):
                     "Use partial_fit from the first batch on."
                 )
             inputs.names = getattr(self, "feature_names_in_", None)
-        new = Dataset(inputs.rows, ranges=ranges, tall=True).moments_in()
+        new = plain_moments(inputs.rows, ranges)
         if earlier and new and earlier.cross.shape != new.cross.shape:
             raise ValueError("y has another number of columns than in the earlier batches.")
         moments = merged([earlier, new])

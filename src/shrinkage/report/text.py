@@ -45,7 +45,10 @@ def effects(saved: "Saved") -> list[Effect]:
 def headline(saved: "Saved") -> str:
     target = f"log({saved.schema.target})" if saved.schema.log_target else saved.schema.target
     options = [f"alpha {saved.alpha:.4g}"]
-    options += [f"l1_ratio {saved.l1_ratio:g}"] * (saved.model == "elastic-net")
+    if saved.standard_l1_ratio is not None:
+        options.append(f"l1_ratio {saved.standard_l1_ratio:g} on the standardised target")
+    elif saved.model == "elastic-net":
+        options.append(f"l1_ratio {saved.l1_ratio:g}")
     options += [f"gamma {saved.gamma:g}"] * (saved.model == "relaxed-lasso")
     options += [f"scale {saved.scale}"] * (saved.scale != "standard")
     return (

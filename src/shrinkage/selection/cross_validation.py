@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from shrinkage.data.dataset import Dataset
+from shrinkage.data.levels import LevelMoments
 from shrinkage.data.moments import Moments
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Batch, gathered, total
-from shrinkage.data.storage import ALL, Array, take
+from shrinkage.data.storage import Array
 from shrinkage.selection.curve import Candidate, Errors
 from shrinkage.selection.folds import Split
 from shrinkage.selection.headroom import error_within_reach
@@ -107,14 +108,11 @@ def losses(loss: Loss, batch: Batch, predictions: Array) -> Array:
     return np.array([np.broadcast_to(each, len(predictions)) for each in found]).T
 
 
-def squared_errors(moments: Moments, fits: Fits) -> Array:
+def squared_errors(moments: Moments | LevelMoments, fits: Fits) -> Array:
     """Mean squared errors on the rows that the moments sum up, by target and alpha."""
-    p, index, coefs, mean = fits.features, fits.index, fits.coefs, moments.mean
-    xx, xy = moments.cross[:p][index], moments.cross[p:, None, index]
-    xx = xx if index is ALL else take(xx, index, axis=1)
-    squares = moments.y_squares[:, None] + np.vecdot(coefs, coefs @ xx - 2 * xy)
-    bias = mean[p:, None] - fits.intercepts - coefs @ mean[:p][index]
-    return np.maximum(squares, 0) / moments.weight + bias**2
+    x_mean, y_mean = np.split(moments.mean, [fits.features])
+    bias = y_mean[:, None] - fits.intercepts - fits.coefs @ x_mean[fits.index]
+    return moments.residual_variance(fits.index, fits.coefs) + bias**2
 
 
 def _weighted_squares(fits: Fits, batch: Batch) -> Array:

@@ -15,6 +15,7 @@ from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.systems import JITTER
 
 VANISHED_L1, VANISHED_L2 = 1e-15, 1e-24  # on unit variances, weaker penalties change no digit
+LOOSE_L1, LOOSE_L2 = 2e-2, 1.0  # and stronger ones keep a column from showing what it can do
 MOST_TRANSFER = 4  # held-out error falls by no more than this many times what training error does
 MEASURABLE = 1e-3  # of the training error: a smaller fall moves no measure of the fit
 LEAST_SQUARES_STEPS = 100  # of conjugate gradients, where a Gram matrix would be too large
@@ -39,11 +40,16 @@ def error_within_reach(
         [problem.residuals(s.index, s.coefs[-1:], t)[1][0] for t, s in enumerate(solutions)]
     )
     room = np.maximum(training - least_squares_error(problem), 0)
+    changeable = room > MEASURABLE * np.maximum(training, MEASURABLE * problem.y_unit**2)
+    # With few rows, large columns can fit the noise well before a small one has had its turn.
+    held_back = strongest_l1 > LOOSE_L1 * problem.y_unit.min() or strongest_l2 > LOOSE_L2
+    unknown = changeable & np.isfinite(errors)
     if not squared:
-        noticed = room > MEASURABLE * np.maximum(training, MEASURABLE * problem.y_unit**2)
-        return np.where(noticed & np.isfinite(errors), -np.inf, errors)
+        return np.where(unknown, -np.inf, errors)
     in_proportion = errors * np.divide(room, training, out=np.zeros_like(room), where=room > 0)
-    return errors - np.minimum(in_proportion, MOST_TRANSFER * room)
+    return np.where(
+        unknown & held_back, -np.inf, errors - np.minimum(in_proportion, MOST_TRANSFER * room)
+    )
 
 
 def least_squares_error(problem: Problem) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shrinkage.data.level_problem import LevelProblem
 from shrinkage.data.storage import Array
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.spectrum import TRUSTED_CONDITION
@@ -30,7 +31,8 @@ def _ridge_span(solver: Solver) -> tuple[float, float]:
     if not len(variances):
         return 1.0, DEFAULT_EPS
     largest, bottom = variances.sum(), variances.min() / 100
-    if solver.is_ridge and solver.ridge.decomposable and solver.ridge.quick is not None:
+    has_spectrum = solver.ridge.decomposable and not isinstance(solver.problem, LevelProblem)
+    if solver.is_ridge and has_spectrum and solver.ridge.quick is not None:
         values = solver.ridge.quick.values
         largest = values[-1]
         least = values[values > largest * 1e-12][0]

@@ -1,13 +1,14 @@
 """The public options, and their translation into one problem's own penalty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shrinkage.data.problem import Problem
 from shrinkage.data.scaling import Scale
 from shrinkage.data.storage import Array
+from shrinkage.solvers.copies import later_copies
 from shrinkage.solvers.penalty import Penalty
 
 TOLERANCE = 5e-10  # of the variance of y, as in scikit-learn: a gap of 1e-9 of the null loss
@@ -26,6 +27,14 @@ class Objective:
     tol: float = TOLERANCE
     max_iter: int | None = None
     standard_target: bool = False  # the ridge part is divided by sd(y), so y's unit is immaterial
+    first_of_copies: bool = False  # of identical columns, a lasso uses the first alone
+
+    def on_plain_target(self, y_unit: float) -> tuple["Objective", float]:
+        """The same penalty without `standard_target`, and what its alphas are multiplied by."""
+        if not self.standard_target:
+            return self, 1.0
+        factor = self.l1_ratio + (1 - self.l1_ratio) / (y_unit or 1)
+        return replace(self, l1_ratio=self.l1_ratio / factor, standard_target=False), factor
 
     def shares_path_with(self, other: "Objective") -> bool:
         """Whether the two differ in nothing but `gamma`, which acts after the path is solved."""
@@ -55,6 +64,9 @@ def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]
     l1, l2 = weight * objective.l1_ratio, weight * size * (1 - objective.l1_ratio)
     if objective.standard_target:
         l2 = l2 / (problem.y_unit.item() or 1)
+    if objective.first_of_copies:
+        copies = later_copies(problem, l1, signed=objective.bounds is not None)
+        problem = problem.without(copies) if copies.any() else problem
     if objective.bounds is None:
         return problem, Penalty(l1, l2)
     lower, upper = objective.bounds

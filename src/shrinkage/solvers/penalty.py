@@ -24,6 +24,14 @@ class Penalty:
         bounds = self.bounds and (self.bounds[0][index], self.bounds[1][index])
         return Penalty(self.l1[index], self.l2[index], bounds)
 
+    def with_free_column(self) -> "Penalty":
+        """The same, and one more coefficient that has neither penalty nor bounds."""
+        bounds = self.bounds and (
+            np.append(self.bounds[0], -np.inf),
+            np.append(self.bounds[1], np.inf),
+        )
+        return Penalty(np.append(self.l1, 0), np.append(self.l2, 0), bounds)
+
     @property
     def free(self) -> Array:
         return self.l1 + self.l2 == 0

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from shrinkage.data.level_problem import LevelProblem
 from shrinkage.data.problem import Problem
 from shrinkage.data.storage import ALL, EPS, Array, Index
 from shrinkage.solvers.certificate import certify
+from shrinkage.solvers.elimination import eliminate_path, suits_elimination
 from shrinkage.solvers.objective import Objective, penalised
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.relaxation import blend, refit
@@ -47,6 +49,8 @@ class Solver:
     def solve(self, alphas: Array) -> list[Solution]:
         """A solution on unit-variance columns for each target."""
         targets = range(self.problem.targets)
+        if (by_levels := self._by_elimination(alphas)) is not None:
+            return [by_levels]
         if self.is_ridge or not (self.penalty.bounds or (alphas.any() and self._penalises)):
             return self._least_squares(alphas, np.array(targets))
         return [self._path(alphas[t] if alphas.ndim == 2 else alphas, t) for t in targets]
@@ -58,6 +62,21 @@ class Solver:
         refits = [refit(self.problem, self.penalty, s, t) for t, s in enumerate(solutions)]
         pairs = list(zip(solutions, refits, strict=True))
         return [self.in_callers_units([blend(*pair, gamma) for pair in pairs]) for gamma in gammas]
+
+    def _by_elimination(self, alphas: Array) -> Solution | None:
+        """The solution for a table with many levels, if that method applies and is certified."""
+        problem, penalty = self.problem, self.penalty
+        if not (isinstance(problem, LevelProblem) and suits_elimination(problem.columns)):
+            return None
+        if not (alphas.all() and problem.y_unit.item()):
+            return None
+        y_unit = problem.y_unit.item()
+        coefs, steps = eliminate_path(problem.columns, problem.corr[0], penalty, alphas, y_unit)
+        certificate = certify(problem, penalty, alphas, ALL, coefs, 0)
+        if not certificate.at_rounding.all():
+            return None
+        counts = np.full(len(alphas), -(-steps // len(alphas)))
+        return Solution(ALL, coefs, certificate.gaps, certificate.at_rounding, counts)
 
     @property
     def _penalises(self) -> bool:

@@ -1,11 +1,12 @@
-"""Reading the text of cells as numbers, dates and levels."""
+"""Reading the text of cells as numbers and levels."""
 
+import json
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
 
 Mark = Literal[".", ","]
-Order = Literal["day-first", "month-first"]
 
 # What people and programs write for a missing number. In a text column these are levels.
 NO_NUMBER = [
@@ -16,31 +17,80 @@ NO_NUMBER = [
 CURRENCY = "[$€£¥₹]"
 _AMOUNT = r"[-+]?[\d.,](?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?"
 _WITH_UNIT = rf"^(?<amount>{_AMOUNT}) ?(?<unit>[^\d\s.,:/+-][^\d,]{{0,11}}[23]?)?$"
-_TIME = r"(?i)[T ]+(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(?:Z|UTC|[-+]\d\d:?\d\d)?$"
-_DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ]\p{L}{3})|\d{4}-\d\d$|\p{L}{3,9}\.? \d)"
-_SHORT_YEAR = r"^((?:\d\d?|\p{{L}}+)-\w+-)({}\d)$"
+# pandas' codes for the length of a period, as NumPy's units.
+PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m"}
 
 
-def tidy(series: pl.Series, missing: list[str]) -> pl.Series:
-    """Floats or stripped text, with null for an empty cell and for the `missing` tokens."""
+def tidy(series: pl.Series) -> pl.Series:
+    """Numbers or stripped text, with null for an empty cell.
+
+    Numbers keep their type, since a float64 would merge long labels and respell short ones.
+    """
+    if isinstance(series.dtype, pl.Extension):
+        series = _without_extension(series, series.dtype)
     dtype = series.dtype
-    if dtype.is_numeric():
-        series = _without_nan(series.cast(pl.Float64))
-    elif dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-        raise ValueError(f"Column {series.name!r} holds values of type {dtype}; use --drop.")
-    else:
-        if dtype == pl.Duration:
-            series = series.dt.total_milliseconds() / 1000
-        series = (
-            series.cast(pl.String).str.strip_chars(" \t\r\n\0\xa0\u3000\ufeff").replace("", None)
-        )
-    if not missing:
+    if dtype.is_float():
+        return _without_nan(series)
+    if dtype.is_integer():
         return series
-    values = pl.Series(missing).cast(pl.Float64, strict=False).drop_nulls().implode()
-    absent = series.cast(pl.Float64, strict=False).is_in(values).fill_null(False)
-    if series.dtype == pl.String:
-        absent |= series.is_in(missing).fill_null(False)
+    if dtype == pl.Duration:
+        return series.dt.total_seconds(fractional=True)
+    if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+        raise ValueError(f"Column {series.name!r} holds values of type {dtype}; use --drop.")
+    return series.cast(pl.String).str.strip_chars(" \t\r\n\0\xa0\u3000\ufeff").replace("", None)
+
+
+def _without_extension(series: pl.Series, dtype: pl.Extension) -> pl.Series:
+    """A pandas period as the time at which it starts, and any other extension as it is stored."""
+    stored = series.ext.storage()
+    if dtype.ext_name() != "pandas.period":
+        return stored
+    length = json.loads(dtype.ext_metadata() or "{}").get("freq", "")
+    if length not in PERIOD_UNITS:
+        raise ValueError(
+            f"Column {series.name!r} holds periods of {length!r}. Save them as dates, with "
+            "pandas' to_timestamp(), or use --drop."
+        )
+    starts = stored.fill_null(0).to_numpy().astype(f"datetime64[{PERIOD_UNITS[length]}]")
+    return pl.Series(series.name, starts.astype("datetime64[us]")).set(stored.is_null(), None)
+
+
+def without_tokens(series: pl.Series, tokens: Sequence[str], any_mark: bool = True) -> pl.Series:
+    """A tidy column with null for the tokens. A number matches by value, however it is written.
+
+    With `any_mark`, that includes decimal commas and thousands separators. A cell such as 1,234
+    or 12 kg is left until the column's format is known.
+    """
+    if not tokens:
+        return series
+    values = token_values(tokens)
+    if series.dtype != pl.String:
+        return without_values(series, values)
+    absent = series.is_in(tokens)
+    if len(values):
+        read = _plain_values(series) if any_mark else series.cast(pl.Float64, strict=False)
+        absent |= read.is_in(values.implode())
+    return series.set(absent.fill_null(False), None)
+
+
+def token_values(tokens: Sequence[str]) -> pl.Series:
+    """The numbers among the tokens. A point is a decimal mark there, where it can be."""
+    text = pl.Series(tokens, dtype=pl.String)
+    return text.cast(pl.Float64, strict=False).fill_null(_plain_values(text)).drop_nulls()
+
+
+def without_values(series: pl.Series, values: pl.Series) -> pl.Series:
+    """A column of numbers with null for these values, as rounded to the column's precision."""
+    compared = series if series.dtype.is_float() else series.cast(pl.Float64)
+    absent = compared.is_in(values.cast(compared.dtype).implode()).fill_null(False)
     return series.set(absent, None)
+
+
+def _plain_values(text: pl.Series) -> pl.Series:
+    """The value of each cell that is a bare number, and can be read in one way only."""
+    text = text.str.replace("−", "-", literal=True)
+    point, comma = as_numbers(text, "."), as_numbers(text, ",")
+    return point.fill_null(comma).set((point != comma).fill_null(False), None)
 
 
 def _without_nan(series: pl.Series) -> pl.Series:
@@ -71,56 +121,23 @@ def as_numbers(amounts: pl.Series, mark: Mark) -> pl.Series:
     return digits.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
 
 
-def numbers(series: pl.Series, mark: Mark) -> pl.Series:
-    """A tidy column as floats, null wherever it holds no number."""
+def numbers(series: pl.Series, mark: Mark, percent: float = 0.01) -> pl.Series:
+    """A tidy column as floats, null wherever it holds no number. `percent` is what 1% counts as."""
     if series.dtype != pl.String:
-        return series
+        return series.cast(pl.Float64)
     if mark == ".":
         simple = series.cast(pl.Float64, strict=False)
         if simple.null_count() == series.null_count():
             return _without_nan(simple)
-    return as_numbers(amounts_and_units(series)[0], mark).alias(series.name)
-
-
-def looks_like_dates(text: pl.Series) -> bool:
-    return bool(text.str.contains(_DATE_LIKE).any())
-
-
-def _day(text: pl.Series) -> pl.Series:
-    """The date without its time, and with one kind of separator."""
-    return text.cast(pl.String).str.replace(_TIME, "").str.replace_all(r"[-/., ]+", "-")
-
-
-def has_short_year(text: pl.Series) -> pl.Series:
-    return _day(text).str.contains(_SHORT_YEAR.format(r"\d"))
-
-
-def days(text: pl.Series, order: Order) -> pl.Series:
-    """Days since 1970, with the time of day as written; null wherever a cell holds no date."""
-    cell, day = pl.col("cell"), pl.col("day").str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
-    for tens, century in (("[0-4]", 20), ("[5-9]", 19)):
-        day = day.str.replace(_SHORT_YEAR.format(tens), f"${{1}}{century}${{2}}")
-    forms = ("%d-%m-%Y" if order == "day-first" else "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
-    date = (
-        pl.when(day.str.contains(r"^\d{4}-"))
-        .then(day.str.to_date("%Y-%m-%d", strict=False))
-        .when(day.str.contains(r"-\d{4}$"))
-        .then(pl.coalesce(day.str.to_date(form, strict=False) for form in forms))
-    )
-    hour, minute, second = (
-        cell.str.extract(_TIME, i).cast(pl.Float64).fill_null(0) for i in (1, 2, 3)
-    )
-    half = cell.str.extract(_TIME, 4).str.to_lowercase()
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    value = date.cast(pl.Float64) + (hour + (minute + second / 60) / 60) / 24
-    frame = pl.DataFrame({"cell": text.cast(pl.String), "day": _day(text)})
-    return frame.select(value.alias(text.name)).to_series()
+    amounts, units = amounts_and_units(series)
+    values = as_numbers(amounts, mark).alias(series.name)
+    return values.zip_with(units != "%", values / (1 / percent))
 
 
 def levels(series: pl.Series, numeric: bool) -> pl.Series:
     """A tidy column as labels. A `numeric` code is written one way, so 020 and 20.0 are 20."""
     if series.dtype != pl.String:
-        return (series + 0.0).cast(pl.String).str.strip_suffix(".0")
+        return series.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     series = series.str.normalize("NFC")
     if not numeric:
         return series

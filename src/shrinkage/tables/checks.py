@@ -9,7 +9,7 @@ import polars as pl
 from shrinkage.data.storage import Array
 from shrinkage.estimators.paths import path
 from shrinkage.tables.names import counted, listed, quoted
-from shrinkage.tables.profile import Profile
+from shrinkage.tables.profile import Profile, own_columns
 from shrinkage.tables.schema import Category, Date, Feature, Number, Schema
 from shrinkage.tables.survey import SUMMARY_LABEL, Evidence
 
@@ -130,9 +130,9 @@ def _duplicates(profile: Profile) -> Iterator[str]:
     # Rows of a few coarse values repeat by chance.
     alike = [
         (column.value_counts(normalize=True, name="\0")["\0"] ** 2).sum()
-        for column in profile.sample.iter_columns()
+        for column in own_columns(profile.sample)
     ]
-    if np.prod(np.array(alike[:-2], float)) * profile.rows * len(profile.hashes) < repeats / 50:
+    if np.prod(np.array(alike, float)) * profile.rows * len(profile.hashes) < repeats / 50:
         exact = len(profile.hashes) == profile.rows
         count = counted(repeats * profile.rows // len(profile.hashes), "duplicate row")
         yield (

@@ -6,20 +6,39 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from shrinkage.data.storage import off_device
 from shrinkage.tables.parts import header_names
 
-ABSENT = ("None", "nan", "NaN", "NaT", "<NA>")  # how Python, NumPy and pandas print a missing value
+ABSENT = (
+    "None",
+    "nan",
+    "NaN",
+    "NaT",
+    "<NA>",
+    "--",
+)  # as Python, NumPy and pandas print it
 
 
 def frame_of(data: Any) -> pl.DataFrame:
     """A Polars frame from a table in memory, a row as a dict or a list of numbers, or rows."""
+    data = off_device(data)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
+    if hasattr(data, "to_dataframe") and hasattr(data, "dims"):  # xarray
+        data = data.to_pandas() if hasattr(data, "shape") else data.to_dataframe()
+    if isinstance(data, np.matrix):
+        data = np.asarray(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
     if hasattr(data, "iloc") and data.ndim == 1:
         data = data.to_frame().T
     if hasattr(data, "iloc"):
         named = set(data.index.names) - {None}
-        if (named and named.isdisjoint(data.columns)) or data.index.dtype.kind == "M":
+        if (
+            (named and named.isdisjoint(data.columns))
+            or data.index.dtype.kind == "M"
+            or _is_period(data.index)
+        ):
             data = data.reset_index(allow_duplicates=True)
         columns = [(name, _from_pandas(values)) for name, values in data.items()]
     elif isinstance(data, pl.DataFrame) or hasattr(data, "__arrow_c_stream__"):
@@ -42,17 +61,25 @@ def frame_of(data: Any) -> pl.DataFrame:
     )
 
 
+def _is_period(values: Any) -> bool:
+    return bool(values.dtype.name.startswith("period"))
+
+
 def _from_pandas(values: Any) -> pl.Series:
     """Polars' own conversion needs PyArrow, and fails on columns of mixed types."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "fiub":
         return pl.Series(values.to_numpy())
     if values.dtype.kind == "m":
-        return pl.Series(values.dt.total_seconds().to_numpy())
+        return pl.Series((values / np.timedelta64(1, "s")).to_numpy(float, na_value=np.nan))
+    if _is_period(values):
+        values = values.dt.to_timestamp()
     text = _series(values.astype(object))
     return text.cast(pl.Categorical) if values.dtype.name == "category" else text
 
 
 def _series(values: Any) -> pl.Series:
+    if isinstance(values, np.ma.MaskedArray):
+        return _series(values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
         return pl.Series(values)
     cells = (v if isinstance(v, str) else None if str(v) in ABSENT else str(v) for v in values)

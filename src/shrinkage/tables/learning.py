@@ -11,6 +11,7 @@ from shrinkage.tables.names import counted, listed
 from shrinkage.tables.profile import MOST_LEVELS, Profile
 from shrinkage.tables.schema import Category, Date, Feature, Number
 from shrinkage.tables.survey import Format
+from shrinkage.tables.times import clock_column, days_and_hours
 
 RARE = 5  # a level with fewer rows is pooled; in a table of under 250 rows, the bar is lower
 INDEX_NAME = re.compile(r"(?i)column 1|unnamed: ?0|rownames|index|__index_level_0__")
@@ -23,7 +24,6 @@ def learn_features(
     names: Sequence[str],
     kept: Collection[str],
     file_rows: int,
-    most_levels: int,
 ) -> tuple[list[Feature], list[str]]:
     """The features and notes on them. `kept` columns are never taken for identifiers."""
     features: list[Feature] = []
@@ -34,7 +34,6 @@ def learn_features(
     counts = {
         n: _level_counts(found) for n in names if (found := profile.levels.get(n)) is not None
     }
-    least = max(least, _least_count(counts.values(), most_levels))
     for name in names:
         form, column = formats[name], profile.sample.get_column(name)
         if name not in kept and len(names) > 1 and _is_identifier(column, form, file_rows):
@@ -59,7 +58,8 @@ def learn_features(
             shared = {"name": name, "fill": fill, "low": spread.low, "high": spread.high}
             shared["indicator"] = spread.filled < profile.rows
             if form.kind == "date":
-                features.append(Date(order=form.order, **shared))  # type: ignore[arg-type]
+                hours = _hours(profile.sample.get_column(clock_column(name)))
+                features.append(Date(order=form.order, hours=hours, **shared))  # type: ignore[arg-type]
             else:
                 features.append(Number(mark=form.mark, unit=form.unit, **shared))  # type: ignore[arg-type]
         else:
@@ -69,7 +69,12 @@ def learn_features(
         for feature in features
         if not isinstance(feature, Category) and feature.indicator
     ]
-    units = [f"{f.name} ({f.unit})" for f in features if isinstance(f, Number) and f.unit]
+    units = [
+        f"{f.name} ({f.unit})"
+        for f in features
+        if isinstance(f, Number) and f.unit not in ("", "%")
+    ]
+    percents = [f.name for f in features if isinstance(f, Number) and f.unit == "%"]
     notes = [
         (identifiers, "Left out as row numbers or identifiers: {}. --use COLUMN keeps one."),
         (constant, "Left out as empty or constant: {}."),
@@ -81,6 +86,7 @@ def learn_features(
             "Merged levels that differ only in letter case, spacing or a final period in {}.",
         ),
         (units, "Read numbers without their units in {}."),
+        (percents, "Read percentages as fractions, so that 50% is 0.5, in {}."),
     ]
     return features, [note.format(listed(found)) for found, note in notes if found]
 
@@ -99,12 +105,10 @@ def _level_counts(counts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _least_count(tables: Collection[pl.DataFrame], most_levels: int) -> int:
-    """The count that a level needs for all the levels that have it to fit in the limit."""
-    counts = np.sort(
-        np.concatenate([np.zeros(0), *(table["count"].to_numpy() for table in tables)])
-    )
-    return int(counts[-most_levels - 1]) + 1 if len(counts) > most_levels else 0
+def _hours(clock: pl.Series) -> list[int]:
+    """The hours of the day that the times fall in; none if it is always the same."""
+    hours = np.unique(days_and_hours(clock.drop_nulls())[1]).tolist()
+    return hours if len(hours) > 1 else []
 
 
 def _category(name: str, counts: pl.DataFrame, least: int, form: Format) -> tuple[Category, int]:

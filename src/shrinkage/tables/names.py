@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
+from pathlib import PurePath
 
 
 def plain(name: str) -> str:
@@ -41,6 +42,8 @@ def listed(values: Sequence[object], most: int = 4) -> str:
 
 
 def quoted(value: object) -> str:
+    if isinstance(value, PurePath):  # its end tells most, so it is never cut
+        return repr(str(value))
     return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from shrinkage.tables.names import plain
+from shrinkage.tables.names import lookup, plain
 
 ROW = "\0row"  # the column that holds each row's number in its file, as a spreadsheet shows it
 PART_BYTES = 16 * 2**20
@@ -40,7 +40,9 @@ class Part(ABC):
 
 
 def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
-    if any(not series.null_count() and series.name != ROW for series in frame.iter_columns()):
+    """In a table of one column an empty row stays, as it is how a missing cell is written."""
+    columns = frame.drop(ROW).get_columns()
+    if len(columns) < 2 or not all(series.has_nulls() for series in columns):
         return frame
     return frame.filter(~pl.all_horizontal(pl.exclude(ROW).is_null()))
 
@@ -60,7 +62,9 @@ class ParquetPart(Part):
 
     def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
         frame = (
-            pl.scan_parquet(self.path, glob=False).slice(self.first_row - 1, self.length).collect()
+            pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+            .slice(self.first_row - 1, self.length)
+            .collect()
         )
         frame.columns = list(self.names)
         return self._numbered(frame)
@@ -76,8 +80,38 @@ class ArrayPart(Part):
     def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
         rows = slice(self.first_row - 1, self.first_row - 1 + self.length)
         arrays = [np.load(path, mmap_mode="r", allow_pickle=False)[rows] for path in self.paths]
-        return self._numbered(
-            pl.from_numpy(np.column_stack(arrays).astype(float), self.names, orient="row")
+        # Each array keeps its type, as long whole numbers may be labels.
+        native = (np.asarray(a, a.dtype.newbyteorder("=")).reshape(len(a), -1) for a in arrays)
+        columns = (column for array in native for column in array.T)
+        return self._numbered(pl.DataFrame(dict(zip(self.names, columns, strict=True))))
+
+
+@dataclass(frozen=True)
+class PartitionPart(Part):
+    """A part of a file, and the columns that the names of its folders hold."""
+
+    inner: Part
+    values: tuple[str | None, ...]
+
+    @classmethod
+    def of(cls, part: Part, values: dict[str, str | None]) -> Part:
+        """The part with those of the columns that it lacks."""
+        added = {name: value for name, value in values.items() if not lookup(name, part.names)}
+        if not added:
+            return part
+        names = header_names([*part.names, *added], part.source)
+        return cls(part.source, names, part.first_row, part.size, part, tuple(added.values()))
+
+    @property
+    def separator(self) -> str:
+        return getattr(self.inner, "separator", ",")
+
+    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+        own, added = self.names[: -len(self.values)], self.names[-len(self.values) :]
+        frame = self.inner.read(numeric).rename(dict(zip(self.inner.names, own, strict=True)))
+        return frame.with_columns(
+            pl.lit(value, pl.String).alias(name)
+            for name, value in zip(added, self.values, strict=True)
         )
 
 

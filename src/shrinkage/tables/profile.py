@@ -42,6 +42,11 @@ def _sample_share(rows: int, columns: int) -> float:
     return min(SAMPLE_ROWS, max(2000, SAMPLE_CELLS // columns)) / rows
 
 
+def own_columns(frame: pl.DataFrame) -> list[pl.Series]:
+    """The table's columns, without those that were added to keep track of rows and clocks."""
+    return [series for series in frame.iter_columns() if not series.name.startswith("\0")]
+
+
 def row_hashes(chunk: Chunk, seed: int = 0) -> Array:
     return chunk.frame.drop(ROW).hash_rows(seed).to_numpy()
 
@@ -54,7 +59,7 @@ def profiled(table: Table) -> Profile:
 def _profile_of(share: float, chunk: Chunk) -> Profile:
     frame, spreads, levels = chunk.frame, {}, {}
     rows = frame.get_column(ROW)
-    for series in frame.drop(ROW).iter_columns():
+    for series in own_columns(frame):
         if series.dtype == pl.String:
             levels[series.name] = _capped(series.alias("level").value_counts())
         elif (top := series.arg_max()) is not None:

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from shrinkage.data.storage import Array
-from shrinkage.tables.cells import Mark, Order, level_keys
+from shrinkage.tables.cells import Mark, level_keys
+from shrinkage.tables.times import Order, clock_column, days_and_hours
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 OTHER_SPELLINGS = {"true": ("1", "T", "yes"), "false": ("0", "F", "no")}
+FEW_LEVELS = 100  # among more, a missing cell that has no column counts as a rare level
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
@@ -27,11 +29,17 @@ class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
     high: float
     clip: tuple[float, float] | None = None
 
+    @property
+    def width(self) -> int:
+        """The number of columns that it is encoded as."""
+        return len(self.labels())
+
     def labels(self) -> list[str]:
         return [self.name, f"{self.name} (missing)"][: 1 + self.indicator]
 
-    def encode(self, series: pl.Series) -> list[Array]:
+    def encode(self, frame: pl.DataFrame) -> list[Array]:
         """One array per label."""
+        series = frame.get_column(self.name)
         values = (series.fill_null(self.fill) if series.has_nulls() else series).to_numpy()
         values = values if self.clip is None else np.clip(values, *self.clip)
         return [values, series.is_null().to_numpy()] if self.indicator else [values]
@@ -43,24 +51,25 @@ class Number(Quantity, frozen=True, kw_only=True, tag="number"):
 
 
 class Date(Quantity, frozen=True, kw_only=True, tag="date"):
-    """A trend in days since 1970, and the month and the weekday as categories."""
+    """A trend in days since 1970, and the local month, weekday and hour as categories."""
 
     order: Order | None  # of day and month, if the training dates showed one
+    hours: list[Annotated[int, msgspec.Meta(ge=0, lt=24)]] = []  # those seen, if they varied
 
     def labels(self) -> list[str]:
         months = [f"{self.name} month={month}" for month in MONTHS]
         weekdays = [f"{self.name} weekday={weekday}" for weekday in WEEKDAYS]
-        return [f"{self.name} (days)", *super().labels()[1:], *months, *weekdays]
+        hours = [f"{self.name} hour={hour}" for hour in self.hours]
+        return [f"{self.name} (days)", *super().labels()[1:], *months, *weekdays, *hours]
 
-    def encode(self, series: pl.Series) -> list[Array]:
-        day, missing = (
-            np.floor(series.fill_null(0).to_numpy()).astype(int),
-            series.is_null().to_numpy(),
-        )
+    def encode(self, frame: pl.DataFrame) -> list[Array]:
+        clock = frame.get_column(clock_column(self.name))
+        known, (day, hour) = clock.is_not_null().to_numpy(), days_and_hours(clock.fill_null(0))
         month = day.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
-        cycles = (month, 12), ((day + 3) % 7, 7)  # 1 January 1970 was a Thursday
-        hot = [(at == i) & ~missing for at, size in cycles for i in range(size)]
-        return [*super().encode(series), *hot]
+        weekday = (day + 3) % 7  # 1 January 1970 was a Thursday
+        cycles = (month, range(12)), (weekday, range(7)), (hour, self.hours)
+        hot = [(at == each) & known for at, choices in cycles for each in choices]
+        return [*super().encode(frame), *hot]
 
 
 class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="category"):
@@ -77,6 +86,11 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
         keys = level_keys(pl.Series(self.levels, dtype=pl.String))
         if len(self.shares) != len(self.labels()) or keys.n_unique() < len(keys):
             raise ValueError(f"the levels of {self.name!r} repeat or do not match their shares")
+
+    @property
+    def width(self) -> int:
+        """The number of columns that it is encoded as."""
+        return len(self.shares)
 
     def labels(self) -> list[str]:
         extra = ["(other)"] * self.pooled + ["(missing)"] * self.indicator
@@ -102,7 +116,7 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
             codes[codes < 0] = len(self.levels)
         if not self.indicator and "NA" in self.levels:  # pandas reads that level as missing
             codes[missing] = self.levels.index("NA")
-        elif self.indicator or len(self.shares) <= 100:  # shares would fill a wide sparse row
+        elif self.indicator or len(self.shares) <= FEW_LEVELS:
             codes[missing] = len(self.shares) - 1 if self.indicator else -1
         return codes
 
@@ -117,6 +131,12 @@ class Schema(Record, frozen=True, kw_only=True):
     header: bool = True
     log_target: bool = False
     weights: str | None = None
+    as_written: bool = False  # the rules of format version 1; see `Reading`
+
+    @property
+    def width(self) -> int:
+        """The number of encoded columns."""
+        return sum(feature.width for feature in self.features)
 
     def labels(self) -> list[str]:
         return [label for feature in self.features for label in feature.labels()]

@@ -1,11 +1,13 @@
 """Whatever the caller names as data, as a list of parts."""
 
-import glob
-import os
+import lzma
 import shutil
 import sys
+import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -13,54 +15,34 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
+from shrinkage.data.cluster import is_dask, partitions
 from shrinkage.tables import parts
-from shrinkage.tables.delimited import Layout, layout_of, regular_copy, regular_parts
+from shrinkage.tables.delimited import Layout, copied_parts, layout_of, regular_parts
+from shrinkage.tables.files import PARQUET, WORKBOOKS, Watch, files_of, partition_values
 from shrinkage.tables.frames import frame_of
+from shrinkage.tables.names import listed
 from shrinkage.tables.parts import (
     ArrayPart,
     FramePart,
     ParquetPart,
     Part,
+    PartitionPart,
     ReadOptions,
     header_names,
     numbered_names,
 )
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
-TABLES = (".csv", ".tsv", ".txt", ".gz", *PARQUET, *WORKBOOKS)
 ARRAY_TARGET = "y"
+IN_MEMORY = "the table"  # how messages name data that came from no file
 
 Each = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # `map`, perhaps on workers
 
 
-def files_of(data: Any) -> list[Path]:
-    """The files that paths, globs and folders name; none for a table in memory."""
-    named = [data] if isinstance(data, str | os.PathLike) else data
-    if not isinstance(named, list | tuple) or not all(
-        isinstance(n, str | os.PathLike) for n in named
-    ):
-        return []
-    found = []
-    for name in named:
-        path = Path(name).expanduser()
-        if path.is_dir():
-            visible = (
-                f
-                for f in path.rglob("*")
-                if not any(p[0] in "._~" for p in f.relative_to(path).parts)
-            )
-            matches = [f for f in visible if f.is_file() and f.suffix.lower() in TABLES]
-        elif path.exists() or str(path) == "-":
-            matches = [path]
-        else:
-            matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-        if not matches:
-            raise FileNotFoundError(f"No table was found at {name}.")
-        found += sorted(matches)
-    if len({path.resolve() for path in found}) < len(found):
-        raise ValueError("A file is named twice, so its rows would be used twice.")
-    return found
+@dataclass(frozen=True)
+class Opened:
+    parts: list[Part]
+    watch: Watch
+    notes: list[str]  # on files that gave no rows
 
 
 def open_parts(
@@ -70,38 +52,86 @@ def open_parts(
     scratch: Path,
     each: Each = map,
     target_file: Path | None = None,
-) -> list[Part]:
+) -> Opened:
     """`wanted` are names that the header should hold. Copies of files are made in `scratch`."""
     files = files_of(data)
-    if not files:
-        frame = frame_of(data)
-        return [FramePart("the table", tuple(frame.columns), 1, 0, frame)]
-    if target_file is not None and (len(files) > 1 or files[0].suffix.lower() != ".npy"):
+    if not files.tables:
+        return Opened(_parts_in_memory(data, scratch), Watch([]), [])
+    if target_file is not None and [path.suffix.lower() for path in files.tables] != [".npy"]:
         raise ValueError("A target in a .npy file needs the features in one .npy file.")
-    opened = [_opened(path, wanted, options, scratch, target_file) for path in files]
-    layouts = [found for found in opened if isinstance(found, Layout)]
-    in_place = iter(each(regular_parts, layouts))
-    found: list[Part] = []
-    for path, item in zip(files, opened, strict=True):
-        if isinstance(item, Layout):
-            pieces = next(in_place)
-            if pieces is None:
-                pieces = regular_parts(_readable(regular_copy, item, scratch / f"{uuid4()}.csv"))
-            item = pieces or []
-        if not item and len(files) == 1:
-            raise ValueError(f"{path} has no rows of data.")
-        found += item
+    watch = Watch([*files.tables, *filter(None, [target_file])])
+    with watch:
+        opened = [_opened(path, wanted, options, scratch, target_file) for path in files.tables]
+        by_file = list(_with_text_cut(opened, scratch, each))
+    found = [
+        PartitionPart.of(part, partition_values(path) if options.header else {})
+        for path, own in zip(files.tables, by_file, strict=True)
+        for part in own
+    ]
+    empty = [path for path, own in zip(files.tables, by_file, strict=True) if not own]
     if not found:
-        raise ValueError("None of the files has a row of data.")
+        raise ValueError(f"{listed(empty)} {'has' if len(empty) == 1 else 'have'} no rows of data.")
+    notes = [f"Found no rows of data in {listed(empty)}."] * bool(empty)
+    if files.skipped:
+        skipped = listed(files.skipped)
+        notes.append(f"Skipped {skipped}. To read such a file as a table, name it itself.")
+    return Opened(found, watch, notes)
+
+
+def _parts_in_memory(data: Any, scratch: Path) -> list[Part]:
+    if not is_dask(data):
+        frame = frame_of(data)
+        return [FramePart(IN_MEMORY, tuple(frame.columns), 1, 0, frame)]
+    from dask import compute, delayed
+
+    # One computation fixes the rows and their order for all the passes that follow.
+    paths = compute(*(delayed(_spilled)(part, scratch) for part in partitions(data)))
+    found = [
+        part
+        for place, path in enumerate(paths, 1)
+        for part in _parquet_parts(path, f"partition {place}")
+    ]
+    if not found:
+        raise ValueError("The table has no rows of data.")
     return found
 
 
-def _readable(read: Callable[..., Layout], *arguments: Any) -> Layout:
+def _spilled(partition: Any, scratch: Path) -> Path:
+    path = scratch / f"{uuid4()}.parquet"
+    frame_of(partition).write_parquet(path)
+    return path
+
+
+def _with_text_cut(
+    opened: Sequence[Layout | list[Part]], scratch: Path, each: Each
+) -> Iterator[list[Part]]:
+    """The parts of each file. Text is read where it lies if it is regular, or else from a copy."""
+    in_place = iter(each(regular_parts, [item for item in opened if isinstance(item, Layout)]))
+    for item in opened:
+        if not isinstance(item, Layout):
+            yield item
+        elif (regular := next(in_place)) is not None:
+            yield regular
+        else:
+            with _unpacking(item.source):
+                copied = copied_parts(item, scratch / f"{uuid4()}.csv")
+            yield copied
+
+
+@contextmanager
+def _unpacking(source: str) -> Iterator[None]:
+    """Name the file whose compression or encoding fails."""
     try:
-        return read(*arguments)
-    except (EOFError, zlib.error, LookupError) as error:
-        name = getattr(arguments[0], "source", arguments[0])
-        raise ValueError(f"{name} cannot be read: {error}.") from None
+        yield
+    except (
+        EOFError,
+        LookupError,
+        OSError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+    ) as error:
+        raise ValueError(f"{source} cannot be read: {error}.") from None
 
 
 def _opened(
@@ -117,7 +147,7 @@ def _opened(
 
         return [sheet_part(path, wanted, options)]
     if suffix in PARQUET:
-        return _parquet_parts(path)
+        return _parquet_parts(path, source)
     if suffix == ".npy":
         return _array_parts(path, target_file)
     if source == "-" or not path.is_file():  # a stream can be read only once
@@ -128,7 +158,8 @@ def _opened(
         ):
             shutil.copyfileobj(stream, file)
         path = copy
-    return _readable(layout_of, path.absolute(), source, wanted, options)
+    with _unpacking(source):
+        return layout_of(path.absolute(), source, wanted, options)
 
 
 def _starts(rows: int, width: int) -> list[tuple[int, int, int]]:
@@ -140,15 +171,15 @@ def _starts(rows: int, width: int) -> list[tuple[int, int, int]]:
     ]
 
 
-def _parquet_parts(path: Path) -> list[Part]:
+def _parquet_parts(path: Path, source: str) -> list[Part]:
     try:
-        scan = pl.scan_parquet(path, glob=False)
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         names, rows = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"{path} is not a Parquet file that can be read: {error}") from None
-    known = header_names(names, str(path))
+    known = header_names(names, source)
     return [
-        ParquetPart(str(path), known, first, size, path.absolute(), length)
+        ParquetPart(source, known, first, size, path.absolute(), length)
         for first, size, length in _starts(rows, len(names))
     ]
 

@@ -1,73 +1,24 @@
 """The first pass over a table: what each column's cells could be, and so what the column is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from shrinkage.tables import cells
-from shrinkage.tables.cells import Mark, Order
+from shrinkage.tables import cells, times
+from shrinkage.tables.cells import Mark
 from shrinkage.tables.names import counted, listed, quoted
+from shrinkage.tables.times import Order
 
 Kind = Literal["number", "date", "text", "code"]  # a code is a label made of digits
 MOST_UNITS = 6
-UNITS = {
-    *(
-        "mm",
-        "cm",
-        "m",
-        "km",
-        "in",
-        "ft",
-        "mi",
-        "m2",
-        "ft2",
-        "sqft",
-        "sq ft",
-        "ha",
-        "acre",
-        "ml",
-        "l",
-    ),
-    *(
-        "mg",
-        "g",
-        "kg",
-        "t",
-        "lb",
-        "lbs",
-        "oz",
-        "s",
-        "ms",
-        "min",
-        "h",
-        "hour",
-        "day",
-        "week",
-        "month",
-    ),
-    *(
-        "year",
-        "yr",
-        "yrs",
-        "%",
-        "k",
-        "w",
-        "kw",
-        "kwh",
-        "v",
-        "hz",
-        "kb",
-        "mb",
-        "gb",
-        "tb",
-        "°c",
-        "°f",
-    ),
-}
+_UNITS = """mm,cm,m,km,in,ft,mi,m2,ft2,sqft,sq ft,ha,acre,ml,l,mg,g,kg,t,lb,lbs,oz,s,ms,min,h,hour,\
+day,week,month,year,yr,yrs,%,k,w,kw,kwh,v,hz,kb,mb,gb,tb,°c,°f"""
+UNITS = set(_UNITS.split(","))
+EXACT_WHOLE = 2.0**53  # larger whole numbers can share a float
 SUMMARY_LABEL = r"(?i)^(grand |sub-?)?(totals?|sum|average|mean)\b.{0,12}$"
 
 
@@ -105,7 +56,10 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
             found.first[description] = f"{source}, row {rows[places[0]]}", str(series[places[0]])
 
     simple = series.cast(pl.Float64, strict=False)
-    record("infinite", pl.Series(np.abs(simple.to_numpy()) > 1e150))
+    sizes = np.abs(simple.to_numpy())
+    if (sizes >= EXACT_WHOLE).any():
+        record("inexact", pl.Series(sizes >= EXACT_WHOLE))
+        record("infinite", pl.Series(sizes > 1e150))
     if simple.null_count() == series.null_count():
         found.counts = found.counts | dict.fromkeys(
             ("filled", "number", "unit "), int(simple.is_not_nan().sum())
@@ -136,13 +90,15 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
     signs = series.str.extract(f"({cells.CURRENCY})")
     for sign in signs.drop_nulls().unique():
         record(f"currency {sign}", signs == sign)
-    if not cells.looks_like_dates(series):
+    if not times.looks_like_dates(series):
         record("not date", filled)
         return found
-    day_first, month_first = cells.days(series, "day-first"), cells.days(series, "month-first")
+    day_first, month_first = (
+        times.moments_in_time(series, order)["clock"] for order in ("day-first", "month-first")
+    )
     dated = day_first.is_not_null() | month_first.is_not_null()
     record("date", dated)
-    record("short year", dated & cells.has_short_year(series))
+    record("short year", dated & times.has_short_year(series))
     record("not date", filled & ~dated)
     record("day-first", day_first.is_not_null() & month_first.is_null())
     record("month-first", month_first.is_not_null() & day_first.is_null())
@@ -181,15 +137,20 @@ def usual_mark(columns: Sequence[Evidence], separators: set[str]) -> Mark | None
     return "." if separators <= {","} else None
 
 
-def number_format(name: str, found: Evidence, mark: Mark | None, unit: str | None) -> Format:
-    """`mark` is the one to assume when in doubt; `unit` is the one to expect, if known."""
+def number_format(
+    name: str, found: Evidence, mark: Mark | None, unit: str | None, also: Collection[str] = ()
+) -> Format:
+    """`mark` is the one to assume when in doubt; `unit` is the one to expect, if known.
+
+    Cells may then `also` have these endings.
+    """
     for description in ("not number", "infinite"):
         if found[description]:
             _refuse(name, found, description, "a finite number")
     units = found.units()
     expected = max(units, key=lambda ending: units[ending], default="") if unit is None else unit
     for ending in units:
-        if ending != expected and (ending or unit is None):
+        if ending != expected and (unit is None or ending not in also):
             _refuse(
                 name,
                 found,

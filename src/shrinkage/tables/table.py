@@ -3,14 +3,16 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from shrinkage.data.rows import Mapped, Source
+from shrinkage.data.rows import Mapped, Result, Source
 from shrinkage.data.storage import Array
-from shrinkage.tables import cells
+from shrinkage.tables import cells, times
+from shrinkage.tables.files import Watch
 from shrinkage.tables.names import find
 from shrinkage.tables.parts import ROW, FramePart, Part
 from shrinkage.tables.survey import Evidence, Format, evidence_of, merged_evidence
@@ -57,6 +59,9 @@ class Reading:
     target: str | None = None
     formats: dict[str, Format] = field(default_factory=dict)
     repeats: Array | None = None  # the sorted numbers of rows to leave out
+    # For models of format version 1: 50% is 50, a time's offset is dropped, and a missing token
+    # matches only numbers that are written plainly.
+    as_written: bool = False
 
     def tidy(
         self, part: Part, as_text: Collection[str] = ()
@@ -71,7 +76,8 @@ class Reading:
             {own[name] for name, form in self.formats.items() if form.simple} - set(as_text)
         )
         columns = [
-            cells.tidy(raw.get_column(own[name]).alias(name), self.missing) for name in self.names
+            self._without_missing(cells.tidy(raw.get_column(own[name]).alias(name)))
+            for name in self.names
         ]
         frame = pl.DataFrame([*columns, raw.get_column(ROW)])
         if self.target is None:
@@ -82,6 +88,25 @@ class Reading:
             kept &= ~cells.is_no_number(target)
         left_out = len(kept) - int(kept.sum())
         return (frame.filter(kept), raw.filter(kept), left_out) if left_out else (frame, raw, 0)
+
+    def _without_missing(self, series: pl.Series) -> pl.Series:
+        series = cells.without_tokens(series, self.missing, any_mark=not self.as_written)
+        form = self.formats.get(series.name)
+        if self.missing and form and form.kind == "number" and not self.as_written:
+            # Only now is it known what 1,234 and 12 kg stand for. A token of 5 matches 5%.
+            written = cells.numbers(series, form.mark, percent=1)
+            absent = written.is_in(cells.token_values(self.missing).implode()).fill_null(False)
+            series = series.set(absent, None)
+        return series
+
+    def _typed(self, series: pl.Series, form: Format) -> list[pl.Series]:
+        if form.kind == "date":
+            clock, instant = times.moments_in_time(series, form.order or "day-first")
+            trend = clock if self.as_written else instant
+            return [trend.alias(series.name), clock.alias(times.clock_column(series.name))]
+        if form.kind == "number":
+            return [cells.numbers(series, form.mark, percent=1 if self.as_written else 0.01)]
+        return [cells.levels(series, numeric=form.kind == "code")]
 
     def survey(self, part: Part) -> Survey:
         frame, raw, left_out = self.tidy(part)
@@ -98,21 +123,13 @@ class Reading:
         """The typed rows of a part and its first number. `raw` has `as_text` columns as typed."""
         part, start = placed
         frame, raw, _ = self.tidy(part, as_text)
-        typed = [_typed(frame.get_column(name), form) for name, form in self.formats.items()]
-        frame = pl.DataFrame([*typed, frame.get_column(ROW)])
+        typed = (self._typed(frame.get_column(name), form) for name, form in self.formats.items())
+        frame = pl.DataFrame([*chain(*typed), frame.get_column(ROW)])
         if self.repeats is not None:
             kept = ~np.isin(np.arange(start, start + frame.height), self.repeats)
             frame, raw = frame.filter(kept), raw.filter(kept)
             start -= int(np.searchsorted(self.repeats, start))
         return Chunk(frame, part.source, start, raw)
-
-
-def _typed(series: pl.Series, form: Format) -> pl.Series:
-    if form.kind == "date":
-        return cells.days(series, form.order or "day-first")
-    if form.kind == "number":
-        return cells.numbers(series, form.mark)
-    return cells.levels(series, numeric=form.kind == "code")
 
 
 def _merged_surveys(parts: Sequence[Survey]) -> Survey:
@@ -127,19 +144,34 @@ class Table:
     """Reads its parts once to survey them; after `settle`, it gives typed chunks."""
 
     def __init__(
-        self, parts: Sequence[Part], reading: Reading, make_source: MakeSource, hold: bool
+        self,
+        parts: Sequence[Part],
+        watch: Watch,
+        reading: Reading,
+        make_source: MakeSource,
+        hold: bool,
     ) -> None:
-        """`hold` allows a small table to be kept in memory."""
+        """`watch` covers the parts' files. `hold` allows a small table to be kept in memory."""
         self.separators = {getattr(part, "separator", ",") for part in parts}
         self.in_memory = hold and sum(part.size for part in parts) <= IN_MEMORY_BYTES
         if self.in_memory:
-            parts = [FramePart(p.source, p.names, p.first_row, 0, p.read()) for p in parts]
-        self.parts, self.reading, self._make_source = parts, reading, make_source
+            with watch:
+                parts = [FramePart(p.source, p.names, p.first_row, 0, p.read()) for p in parts]
+            watch = Watch([])
+        self.parts, self.reading = parts, reading
+        self._watch, self._make_source = watch, make_source
         if len(parts) > 1 and not self.in_memory:
-            reading = replace(reading, formats=self._simple_at_first())
-        self.survey = make_source(parts, "Reading").reduce(reading.survey, _merged_surveys)
-        self.rows = sum(self.survey.lengths)
+            with watch:
+                reading = replace(reading, formats=self._simple_at_first())
+        self._survey(reading)
         self._chunks: list[Chunk] | None = None
+
+    def _survey(self, reading: Reading) -> None:
+        self.survey = self._source(self.parts, "Reading").reduce(reading.survey, _merged_surveys)
+        self.rows = sum(self.survey.lengths)
+
+    def _source(self, items: Sequence[Any], doing: str) -> Source[Any]:
+        return Watched(self._make_source(items, doing), self._watch)
 
     def _simple_at_first(self) -> dict[str, Format]:
         """Columns that start as plain numbers. Trying to parse them as such is much faster."""
@@ -150,15 +182,24 @@ class Table:
             for name, found in self.reading.survey(head).evidence.items()
             if not found["not simple"]
             and found["filled"]
-            and (found["mark ."] or self.separators == {","})
+            and not found["inexact"]
+            and (found["mark ."] or (self.separators == {","} and not found["either mark"]))
         }
 
-    def settle(self, **changes: Any) -> None:
-        """Fix how the columns are read, or which rows are left out."""
-        self.reading, self._chunks = replace(self.reading, **changes), None
-        self.reading = replace(self.reading, names=list(self.reading.formats))
-        repeats = self.reading.repeats
-        self.rows = sum(self.survey.lengths) - (0 if repeats is None else len(repeats))
+    def settle(self, formats: dict[str, Format]) -> None:
+        """Fix how the columns are read."""
+        reading = replace(self.reading, formats=formats, names=list(formats))
+        self.reading, self._chunks = reading, None
+        target = formats.get(reading.target or "")
+        if reading.missing and target and not target.simple:  # more rows may lack a target now
+            evidence = self.survey.evidence
+            self._survey(reading)
+            self.survey = replace(self.survey, evidence=evidence)
+
+    def leave_out(self, repeats: Array) -> None:
+        """From now on, pass over the rows with these sorted numbers."""
+        self.reading, self._chunks = replace(self.reading, repeats=repeats), None
+        self.rows -= len(repeats)
 
     @property
     def placed(self) -> list[tuple[Part, int]]:
@@ -167,8 +208,25 @@ class Table:
 
     def chunks(self, doing: str) -> Source[Chunk]:
         if not self.in_memory:
-            return Mapped(
-                self._make_source(self.placed, doing), partial(Reading.chunk, self.reading)
-            )
+            return Mapped(self._source(self.placed, doing), partial(Reading.chunk, self.reading))
         self._chunks = self._chunks or [self.reading.chunk(placed) for placed in self.placed]
         return self._make_source(self._chunks, doing)
+
+    def chunk(self, part: Part, start: int, as_text: Collection[str]) -> Chunk:
+        """One of the `placed` parts, read here and now. `raw` has `as_text` columns as typed."""
+        with self._watch.only(part.source):
+            return self.reading.chunk((part, start), as_text)
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A source whose files must not change during a pass."""
+
+    source: Source[Any]
+    watch: Watch
+
+    def reduce(
+        self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        with self.watch:
+            return self.source.reduce(function, merge)

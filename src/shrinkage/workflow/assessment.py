@@ -46,6 +46,8 @@ class Assessment:
 
     @property
     def r2(self) -> float:
+        if self.rows < 2:  # one row has no variance to explain
+            return np.nan
         spread = self.moments[1] - self.moments[0] ** 2 / self.weight
         if spread <= 1e-14 * self.moments[1]:
             return float(self.squares[0] <= 1e-14 * self.moments[1])

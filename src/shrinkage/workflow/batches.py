@@ -1,24 +1,27 @@
 """A typed table as the row source that the solvers work from."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
+from msgspec import structs
 
 from shrinkage.data.dataset import MOMENT_LIMIT, Dataset
+from shrinkage.data.levels import LevelMatrix
 from shrinkage.data.rows import Batch, Mapped, Result, Rows, Source, gathered
-from shrinkage.data.storage import Array, Matrix
-from shrinkage.tables.encoding import encoded, slices, width_of
-from shrinkage.tables.schema import Category, Number, Schema
+from shrinkage.data.storage import Array
+from shrinkage.tables.encoding import Encoder
+from shrinkage.tables.schema import Number, Schema
 from shrinkage.tables.table import Chunk, Table
 from shrinkage.workflow.runners import InTurn
 
-SPARSE_WIDTH = 1_500  # a table in memory that is wider than this, mostly by its levels, is sparse
 HELD_ENTRIES = 2**25  # a table in memory is encoded once if it has no more entries than this
+MOST_WIDE_ENTRIES = 2**30  # of a table that is too wide for moments, and so is held whole
 CLIP_LEVELS = (0.005, 0.995)
+
+Cells = Callable[[pl.DataFrame, Array], Array]  # of typed rows and their numbers
 
 
 @dataclass(frozen=True)
@@ -26,67 +29,64 @@ class Sliced:
     """Chunks cut into pieces that stay small once encoded."""
 
     chunks: Source[Chunk]
-    width: int
+    encoder: Encoder
 
     def reduce(
         self, function: Callable[[Chunk], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
-        return self.chunks.reduce(partial(_by_slice, function, merge, self.width), merge)
+        return self.chunks.reduce(partial(_by_slice, function, merge, self.encoder), merge)
 
 
 def _by_slice(
     function: Callable[[Chunk], Result],
     merge: Callable[[Sequence[Result]], Result],
-    width: int,
+    encoder: Encoder,
     chunk: Chunk,
 ) -> Result:
-    return InTurn(partial(slices, chunk, width)).reduce(function, merge)
-
-
-def is_sparse_schema(schema: Schema) -> bool:
-    levels = sum(len(f.shares) for f in schema.features if isinstance(f, Category))
-    return width_of(schema) > SPARSE_WIDTH and levels > 0.75 * width_of(schema)
-
-
-def pieces(chunks: Source[Chunk], schema: Schema) -> Source[Chunk]:
-    return chunks if is_sparse_schema(schema) else Sliced(chunks, width_of(schema))
+    return InTurn(partial(encoder.slices, chunk)).reduce(function, merge)
 
 
 def weights_of(schema: Schema, frame: pl.DataFrame) -> Array | None:
     return None if schema.weights is None else frame.get_column(schema.weights).to_numpy()
 
 
-def matrix_of(schema: Schema, chunk: Chunk, training: bool = False) -> Matrix:
-    return encoded(schema, chunk.frame, is_sparse_schema(schema), training)
-
-
-def batch_of(schema: Schema, cells: Callable[[pl.DataFrame, Array], Array], chunk: Chunk) -> Batch:
+def batch_of(schema: Schema, encoder: Encoder, cells: Cells, chunk: Chunk) -> Batch:
     frame = chunk.frame
     y = frame.get_column(schema.target).to_numpy()[:, None]
     y, weight = np.log(y) if schema.log_target else y, weights_of(schema, frame)
-    return Batch(
-        matrix_of(schema, chunk, training=True), y, weight, cells(frame, chunk.numbers), chunk.start
-    )
+    X = encoder.matrix(frame, training=True)
+    return Batch(X, y, weight, cells(frame, chunk.numbers), chunk.start)
 
 
 def dataset_of(
-    table: Table,
-    schema: Schema,
-    cells: Callable[[pl.DataFrame, Array], Array],
-    count: int,
-    ranges: bool,
+    table: Table, schema: Schema, cells: Cells, count: int, scales: Collection[str | None] = ()
 ) -> Dataset:
-    width = width_of(schema)
-    tall = table.rows > width and width <= MOMENT_LIMIT and not is_sparse_schema(schema)
-    if not tall and not table.in_memory and table.rows * width > 2**28:
+    """The table's rows in `count` cells, with what these scalings need to know of them."""
+    encoder = Encoder(schema)
+    chunks = Sliced(table.chunks("Fitting"), encoder)
+    rows, tall = solvable(
+        Mapped(chunks, partial(batch_of, schema, encoder, cells)), table.rows, encoder
+    )
+    holdable = table.in_memory and table.rows * encoder.width <= HELD_ENTRIES
+    # Robust scaling looks at all the rows of one batch but at a sample of several, so it is given
+    # batches wherever the table lies.
+    if holdable and encoder.width == encoder.ordinary_width and "robust" not in scales:
+        rows = gathered(rows)
+    return Dataset(rows, count, ranges="minmax" in scales, tall=tall)
+
+
+def solvable(rows: Rows, count: int, encoder: Encoder) -> tuple[Rows, bool]:
+    """The rows and True if they are tall enough for moments; or else all of them in one batch."""
+    width = encoder.ordinary_width
+    if count > width and width <= MOMENT_LIMIT:
+        return rows, True
+    if count * width > MOST_WIDE_ENTRIES:
         raise ValueError(
             f"The table has {width:,} encoded columns and is too large for memory. In batches, "
             f"the limit is {MOMENT_LIMIT:,}; leave some columns out with --drop."
         )
-    rows: Rows = Mapped(pieces(table.chunks("Fitting"), schema), partial(batch_of, schema, cells))
-    if table.in_memory and table.rows * width <= HELD_ENTRIES:
-        rows = gathered(rows)
-    return Dataset(rows, count, ranges=ranges, tall=tall)
+    batch = gathered(rows)
+    return replace(batch, X=batch.X.tocsr()) if isinstance(batch.X, LevelMatrix) else batch, False
 
 
 def clipped(schema: Schema, training: pl.DataFrame) -> Schema:
@@ -98,8 +98,8 @@ def clipped(schema: Schema, training: pl.DataFrame) -> Schema:
         ):
             low, high = np.quantile(values.to_numpy(), CLIP_LEVELS).tolist()
             if low < high:  # or a rare flag would be wiped out
-                features[place] = replace(feature, clip=(low, high))
-    return replace(schema, features=features)
+                features[place] = structs.replace(feature, clip=(low, high))
+    return structs.replace(schema, features=features)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,9 @@ def candidates_of(settings: Settings, width: int) -> Candidates:
         ratios = {"ridge": [0.0], "elastic-net": mixed}.get(model, [1.0])
         for ratio, gamma in product(ratios, GAMMAS if model == "relaxed-lasso" else [1.0]):
             objective = replace(options._objective(width, ratio, model == "ridge"), gamma=gamma)
+            objective = replace(objective, first_of_copies=ratio == 1)
+            if model == "elastic-net" and settings.alpha is None:
+                objective = replace(objective, standard_target=True)
             if model == "adaptive-lasso":
                 objective = replace(objective, penalty_factor=adaptive_factors)
             descent = options._descent(objective)

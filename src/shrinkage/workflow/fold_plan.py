@@ -5,12 +5,14 @@ so a row's cell depends on neither the batch size nor the number of workers.
 """
 
 from dataclasses import dataclass
+from hashlib import blake2b
 
 import numpy as np
 import polars as pl
 
 from shrinkage.data.rows import row_hash
 from shrinkage.data.storage import Array
+from shrinkage.tables.cells import level_keys, levels
 from shrinkage.tables.profile import NUMBER
 from shrinkage.workflow.settings import Settings
 
@@ -60,7 +62,19 @@ def _keys(
     if column is None:
         return row_hash(numbers, seed + 1)  # seed 0 draws the sample
     values = frame.get_column(column)
-    return values.to_numpy() if in_time else row_hash(values.hash().to_numpy(), seed + 1)
+    return values.to_numpy() if in_time else row_hash(group_keys(values), seed + 1)
+
+
+def group_keys(groups: pl.Series) -> Array:
+    """A number for each row's group. Polars' own hash changes from one version to the next."""
+    labels = levels(groups, numeric=False).fill_null("")
+    distinct = labels.unique()
+    digests = b"".join(
+        blake2b(key.encode(), digest_size=8).digest() for key in level_keys(distinct)
+    )
+    return labels.replace_strict(
+        distinct, np.frombuffer(digests, "<u8"), return_dtype=pl.UInt64
+    ).to_numpy()
 
 
 def _dealt(y: Array, count: int, seed: int) -> Array:

@@ -12,10 +12,9 @@ import polars as pl
 from msgspec import to_builtins
 
 from shrinkage.data.storage import Array
-from shrinkage.tables.encoding import slices, width_of
+from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.names import counted, find
 from shrinkage.workflow.assessment import predicted
-from shrinkage.workflow.batches import is_sparse_schema, matrix_of
 from shrinkage.workflow.measuring import measure_on
 from shrinkage.workflow.model_file import Saved, as_json, read_model
 from shrinkage.workflow.new_data import Surprises, new_table
@@ -87,17 +86,17 @@ class Model:
         """
         saved, runner, schema = self.saved, Runner(progress), self.saved.schema
         margins = {} if interval is None else self.margins(interval)
-        coefs, surprises = np.array(saved.coefficients), Surprises(schema)
+        coefs, surprises, encoder = np.array(saved.coefficients), Surprises(schema), Encoder(schema)
         keep = [keep] if isinstance(keep, str) else keep
         with new_table(data, schema, FileSettings.of(options), runner, scored=False) as table:
             for part, start in runner.track(table.placed, "Predicting"):
                 kept = list(dict.fromkeys(find(name, part.names, part.source) for name in keep))
                 if clash := {"prediction", *margins}.intersection(kept):
                     raise ValueError(f"Cannot keep {clash.pop()!r}: the output has that column.")
-                whole = table.reading.chunk((part, start), as_text=kept)
+                whole = table.chunk(part, start, as_text=kept)
                 surprises.add(whole)
-                for chunk in slices(whole, 1 if is_sparse_schema(schema) else width_of(schema)):
-                    fitted = predicted(schema, coefs, saved.intercept, matrix_of(schema, chunk))
+                for chunk in encoder.slices(whole):
+                    fitted = predicted(schema, coefs, saved.intercept, encoder.matrix(chunk.frame))
                     columns = {name: chunk.raw.get_column(name) for name in kept} | {
                         "prediction": fitted
                     }

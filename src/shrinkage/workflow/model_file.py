@@ -1,15 +1,16 @@
 """The model file: JSON, checked as it is read. Opening one runs nothing."""
 
+from collections.abc import Callable
+from math import isfinite
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
-from shrinkage.tables.encoding import width_of
 from shrinkage.tables.schema import Record, Schema
 
 FORMAT = "shrinkage-model"
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 2**28
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -53,6 +54,7 @@ class Saved(Record, frozen=True, kw_only=True):
     model: str
     alpha: float
     l1_ratio: float
+    standard_l1_ratio: float | None = None  # the mix as asked for, if it was on y / sd(y)
     gamma: float
     scale: str
     gap: float
@@ -71,8 +73,10 @@ class Saved(Record, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         lists = [self.coefficients, self.deviations]
         lists += [self.stability.frequencies] if self.stability else []
-        if {len(values) for values in lists} != {width_of(self.schema)}:
+        if {len(values) for values in lists} != {self.schema.width}:
             raise ValueError("the coefficients do not match the schema's columns")
+        if not all(map(isfinite, [self.intercept, *self.coefficients])):
+            raise ValueError("a coefficient is not a finite number")
         names = [self.schema.target, *(feature.name for feature in self.schema.features)]
         if len(set(names)) < len(names) or self.residuals != sorted(self.residuals):
             raise ValueError("a column is named twice, or the residuals are out of order")
@@ -84,7 +88,36 @@ class _Heading(msgspec.Struct):
 
 
 def as_json(saved: Saved) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(saved), indent=1) + b"\n"
+    """JSON has no infinity or NaN, so such a figure is written as the text "inf" or "nan"."""
+    fields = with_non_finite(msgspec.to_builtins(saved), str)
+    return msgspec.json.format(msgspec.json.encode(fields), indent=1) + b"\n"
+
+
+def with_non_finite(value: Any, stand_in: Callable[[float], Any]) -> Any:
+    """Nested dicts and lists, with each infinity and NaN replaced by its stand-in."""
+    if isinstance(value, dict):
+        return {name: with_non_finite(each, stand_in) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_non_finite(each, stand_in) for each in value]
+    return stand_in(value) if isinstance(value, float) and not isfinite(value) else value
+
+
+def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 took cells as written, and wrote null for a figure that was not finite."""
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: restored(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [restored(each) for each in value]
+        return "nan" if value is None else value
+
+    figures = {"gap", "target_mean", "deviations", "accuracy", "comparison", "residuals", "curve"}
+    absent = {"curve"} if fields.get("curve") is None else set()
+    fields |= {name: restored(fields[name]) for name in (figures - absent) & set(fields)}
+    if isinstance(fields.get("schema"), dict):
+        fields["schema"]["as_written"] = True
+    return fields | {"version": 2}
 
 
 def read_model(path: Path) -> Saved:
@@ -95,8 +128,10 @@ def read_model(path: Path) -> Saved:
         if heading.format != FORMAT or heading.version < 1:
             raise msgspec.DecodeError(f"its format is {heading.format!r} {heading.version}")
         if heading.version <= VERSION:
-            return msgspec.json.decode(data, type=Saved)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            fields = msgspec.json.decode(data)
+            fields = _from_version_1(fields) if heading.version == 1 else fields
+            return msgspec.convert(fields, Saved, strict=False)  # not strict, to read "inf"
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise ValueError(
             f"{path} is damaged or is not a shrinkage model ({error}). Fit the model again."
         ) from None

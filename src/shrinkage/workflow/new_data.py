@@ -1,5 +1,6 @@
 """Reading new rows by a fitted model's schema, and noticing what the model has not seen."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any
 
 from shrinkage.tables.checks import refuse_totals
 from shrinkage.tables.names import counted, listed, lookup
-from shrinkage.tables.parts import FramePart, Part
+from shrinkage.tables.parts import ROW, FramePart, Part
 from shrinkage.tables.profile import profiled
 from shrinkage.tables.schema import Category, Date, Number, Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
@@ -19,6 +20,9 @@ from shrinkage.tables.table import Chunk, Reading, Table
 from shrinkage.workflow.preparation import target_file
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import FileSettings
+
+PERCENT_LEEWAY = 3  # times the largest percentage in training: beyond it, the scale is in doubt
+logger = logging.getLogger("shrinkage")
 
 
 @contextmanager
@@ -35,16 +39,21 @@ def new_table(
     options = settings.read_options()
     options = options if schema.header else replace(options, header=False)
     with TemporaryDirectory() as scratch:
-        parts = open_parts(data, names, options, Path(scratch), runner.each, target_file(target))
-        parts = [_renamed(part, schema, target) for part in parts]
+        opened = open_parts(data, names, options, Path(scratch), runner.each, target_file(target))
+        parts = [_renamed(part, schema, target) for part in opened.parts]
+        for note in opened.notes:
+            logger.warning(note)
         if scored:
             weighted = schema.weights and lookup(schema.weights, parts[0].names)
             names += [schema.target, *([schema.weights] if weighted and schema.weights else [])]
-        reading = Reading(
-            names, [*schema.missing, *(settings.na or [])], schema.target if scored else None
+        missing, scored_column = (
+            [*schema.missing, *(settings.na or [])],
+            schema.target if scored else None,
         )
-        table = Table(parts, reading, runner.source, runner.local)
-        table.settle(formats=_formats(table, schema, settings))
+        reading = Reading(names, missing, scored_column, as_written=schema.as_written)
+        table = Table(parts, opened.watch, reading, runner.source, runner.local)
+        table.settle(_formats(table, schema, settings))
+        _refuse_rescaled_percentages(table, schema)
         if scored and table.rows:
             refuse_totals(profiled(table), schema.target)
         yield table
@@ -92,8 +101,34 @@ def _formats(table: Table, schema: Schema, settings: FileSettings) -> dict[str, 
         elif isinstance(feature, Date):
             formats[name] = date_format(name, found, settings.dates or feature.order)
         else:
-            formats[name] = number_format(name, found, mark, feature.unit if feature else None)
+            unit = feature.unit if feature else None
+            # A percentage is a plain fraction, which is how a workbook holds it.
+            also = ["", "%"] if unit == "" and not schema.as_written else [""]
+            formats[name] = number_format(name, found, mark, unit, also)
     return formats
+
+
+def _refuse_rescaled_percentages(table: Table, schema: Schema) -> None:
+    """Without its sign, a percentage may be typed as 50 or stored as 0.5. The range tells."""
+    evidence = table.survey.evidence
+    doubtful = [
+        feature
+        for feature in schema.features
+        if isinstance(feature, Number) and feature.unit == "%" and evidence[feature.name]["unit "]
+    ]
+    spreads = profiled(table).spreads if doubtful and table.rows else {}
+    factor, half = (100, 50) if schema.as_written else (0.01, 0.5)
+    for feature in doubtful:
+        if (spread := spreads.get(feature.name)) is None:
+            continue
+        size, usual = max(-spread.low, spread.high), max(-feature.low, feature.high)
+        outside = size > PERCENT_LEEWAY * usual if factor < 1 else 0 < size < feature.low
+        if outside and feature.low <= factor * spread.high <= PERCENT_LEEWAY * usual:
+            raise ValueError(
+                f"Column {feature.name!r} holds percentages, and its plain numbers look "
+                f"{'a hundred times too large' if factor < 1 else 'like fractions'}. "
+                f"Write half as 50% or as {half}."
+            )
 
 
 class Surprises:
@@ -105,8 +140,15 @@ class Surprises:
         self.outside: Counter[str] = Counter()
         self.missing: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
+        self.last_rows: dict[str, int] = {}
+        self.empty_rows = 0
 
     def add(self, chunk: Chunk) -> None:
+        if len(chunk):
+            rows = chunk.frame.get_column(ROW)
+            before = self.last_rows.get(chunk.source, rows[0] - 1)
+            self.empty_rows += rows[-1] - before - len(rows)
+            self.last_rows[chunk.source] = rows[-1]
         for feature in self.schema.features:
             name, series = feature.name, chunk.frame.get_column(feature.name)
             self.missing[name] += series.null_count() * (not feature.indicator)
@@ -131,6 +173,11 @@ class Surprises:
             ),
             (self.missing, f"Missing values of {listed(list(+self.missing))} were filled in for"),
         )
-        return [
+        notes = [
             f"{text} {counted(cells.total(), 'cell')}." for cells, text in kinds if cells.total()
         ]
+        if self.empty_rows:
+            notes.append(
+                f"Skipped {counted(self.empty_rows, 'empty row')} between the rows of data."
+            )
+        return notes

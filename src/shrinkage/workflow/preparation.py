@@ -20,9 +20,6 @@ from shrinkage.tables.table import Chunk, Reading, Table
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 
-LEVELS_IN_MEMORY = 20_000  # over all columns; past these, the rarest levels are pooled
-LEVELS_IN_BATCHES = 1_000
-
 
 @dataclass(frozen=True)
 class Prepared:
@@ -31,6 +28,7 @@ class Prepared:
     schema: Schema
     fold_column: str | None  # the group or time column
     notes: list[str]
+    candidates: list[str]  # the columns that were considered as features
 
 
 def target_file(target: Any) -> Path | None:
@@ -40,7 +38,8 @@ def target_file(target: Any) -> Path | None:
 def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch: Path) -> Prepared:
     array = target_file(target)
     target = ARRAY_TARGET if array else str(target)
-    parts = open_parts(data, [target], settings.read_options(), scratch, runner.each, array)
+    opened = open_parts(data, [target], settings.read_options(), scratch, runner.each, array)
+    parts = opened.parts
     named = partial(find, names=parts[0].names, where=parts[0].source)
     target = named(target)
     weights, group, time = (
@@ -64,16 +63,18 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
                 f"{part.source} has columns that {parts[0].source} lacks: {listed(extra)}."
             )
 
-    table = Table(parts, Reading(names, settings.na or [], target), runner.source, runner.local)
-    notes = []
+    table = Table(
+        parts, opened.watch, Reading(names, settings.na or [], target), runner.source, runner.local
+    )
+    formats = _formats(table, settings, labels | {group or ""}, {target, weights or ""})
+    table.settle(formats)
+    notes = list(opened.notes)
     if table.survey.left_out:
         notes.append(f"Left out {counted(table.survey.left_out, 'row')} without a target.")
     if not table.rows:
         raise ValueError(f"{parts[0].source} has no rows with a value in {target!r}.")
-    formats = _formats(table, settings, labels | {group or ""}, {target, weights or ""})
-    table.settle(formats=formats)
     if settings.drop_duplicates:
-        table.settle(repeats=_repeats(table))
+        table.leave_out(_repeats(table))
         notes.append(
             f"Left out {counted(sum(table.survey.lengths) - table.rows, 'duplicate row')}."
         )
@@ -83,10 +84,7 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
 
     candidates = [name for name in names if name not in {target, weights, group, *dropped}]
     file_rows = sum(table.survey.lengths) + table.survey.left_out
-    most_levels = LEVELS_IN_MEMORY if table.in_memory else LEVELS_IN_BATCHES
-    features, learned = learn_features(
-        profile, formats, candidates, kept | labels, file_rows, most_levels
-    )
+    features, learned = learn_features(profile, formats, candidates, kept | labels, file_rows)
     if not features:
         raise ValueError(" ".join([f"No column is left to predict {target!r} from.", *learned]))
     schema = Schema(
@@ -97,8 +95,10 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
         log_target=settings.log_target,
         weights=weights,
     )
+    if formats[target].unit == "%":
+        notes.append(f"Read {target!r} as fractions, so a prediction of 0.5 is 50%.")
     notes = [*suspicions(schema, profile, table.survey.evidence), *notes, *learned]
-    return Prepared(table, profile, schema, group or time, notes)
+    return Prepared(table, profile, schema, group or time, notes, candidates)
 
 
 def _formats(
@@ -126,7 +126,14 @@ def _formats(
 
 def _repeats(table: Table) -> Array:
     """The numbers of the rows that copy an earlier one, told apart by 128 bits of hash."""
+    formats, evidence = table.reading.formats, table.survey.evidence
+    # Whole numbers too long for a float are compared digit by digit.
+    long = {name: Format("code") for name in formats if evidence[name]["inexact"]}
+    if long:
+        table.settle(formats | long)
     hashes = table.chunks("Finding duplicates").reduce(_hashes, pl.concat)
+    if long:
+        table.settle(formats)
     return (~hashes.to_struct().is_first_distinct()).arg_true().to_numpy().astype(np.int64)
 
 

@@ -43,6 +43,7 @@ class Choice:
     gap: float  # as a share of the null loss
     certified: bool
     losses: Array | None  # by epoch, for a teaching solver
+    standard_l1_ratio: float | None  # the elastic net's mix on y / sd(y), if it was tuned so
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,9 @@ class Trainer:
     def _datasets(self, schema: Schema) -> Iterator[tuple[list[Round], Schema, Dataset]]:
         """All rounds share one pass over the rows, unless each learns its own quantiles."""
         plan, settings, table = self.plan, self.settings, self.prepared.table
-        ranges = any(objective.scale == "minmax" for objective in self.candidates.objectives)
+        scales = {objective.scale for objective in self.candidates.objectives}
         if not (settings.clip or settings.drop_outliers):
-            yield plan.rounds, schema, dataset_of(table, schema, plan.cells, plan.count, ranges)
+            yield plan.rounds, schema, dataset_of(table, schema, plan.cells, plan.count, scales)
             return
         sample = self.prepared.profile.sample
         cells = plan.cells(sample, sample.get_column(NUMBER).to_numpy())
@@ -114,7 +115,7 @@ class Trainer:
             yield (
                 [each],
                 own,
-                dataset_of(table, own, partial(_cells_apart, plan, fences), 2 * plan.count, ranges),
+                dataset_of(table, own, partial(_cells_apart, plan, fences), 2 * plan.count, scales),
             )
 
     def _curves(
@@ -148,11 +149,7 @@ class Trainer:
             tests[train].add(cell)
         order = [(train, cell) for train, cells in tests.items() for cell in sorted(cells)]
         splits = [
-            Split(
-                dataset,
-                train,
-                [range(cell, dataset.cells, self.plan.count) for cell in sorted(cells)],
-            )
+            Split(dataset, train, [[cell] for cell in sorted(cells)])
             for train, cells in tests.items()
         ]
         views = [(ALL, np.array([order.index(pair) for pair in pairs])) for pairs in inner]
@@ -167,7 +164,8 @@ class Trainer:
 
     def _validate(self, splits: list[Split], grids: Sequence[Candidate]) -> list[Errors]:
         tracked: Iterable[Split] = self.runner.track(splits, "Cross-validating")
-        return cross_validate(tracked, grids, look_beyond=True)
+        extend = self.settings.alpha is None and self.settings.search != "random"
+        return cross_validate(tracked, grids, look_beyond=extend)
 
     def _fitted(
         self,
@@ -180,6 +178,9 @@ class Trainer:
         own = [i for i, name in enumerate(self.candidates.names) if name == model]
         best = min(own, key=lambda i: c.mean[c.best] if (c := curves[i]) else 0)
         (objective, alphas), curve = grids[best], curves[best]
+        standard_l1_ratio = objective.l1_ratio if objective.standard_target else None
+        objective, factor = objective.on_plain_target(problem.y_unit.item())
+        curve = curve and replace(curve, alphas=curve.alphas * factor)
         alpha = float(curve.alphas[curve.chosen(self.settings.rule)] if curve else alphas[0])
         descent = self.candidates.descent
         with warnings.catch_warnings():
@@ -200,11 +201,12 @@ class Trainer:
             gap,
             not fits.shortfall,
             losses,
+            standard_l1_ratio,
         )
 
 
 def _cells_apart(plan: FoldPlan, fences: Fences, frame: pl.DataFrame, numbers: Array) -> Array:
-    """Outliers get cells of their own, which validate but never train."""
+    """Outliers get cells of their own, which neither train nor choose alpha."""
     return plan.cells(frame, numbers) + plan.count * fences.outside(frame)
 
 

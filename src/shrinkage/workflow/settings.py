@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+import numpy as np
+
 from shrinkage.estimators.options import checked_count, checked_number, require_choice
 from shrinkage.tables.parts import ReadOptions
 
@@ -32,12 +34,18 @@ class FileSettings:
     def __post_init__(self) -> None:
         for each in fields(self):
             value, kinds = getattr(self, each.name), (each.type, *get_args(each.type))
+            value = value.item() if isinstance(value, np.generic) else value
             choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
             if choices and value != each.default:
                 require_choice(each.name, value, choices)
+            if each.type is bool:
+                require_choice(each.name, value, (True, False))
+                value = bool(value)
             if value is not None and (list[str] in kinds or list[float] in kinds):
                 values = [value] if isinstance(value, str | int | float) else list(value)
-                value = [str(v) for v in values] if list[str] in kinds else values
+                value = (
+                    [str(v) for v in values] if list[str] in kinds else np.array(values).tolist()
+                )
             elif value is not None and (str in kinds or Path in kinds):
                 value = Path(value).expanduser() if Path in kinds else str(value)
             object.__setattr__(self, each.name, value)

@@ -15,14 +15,15 @@ from shrinkage.data.storage import Array
 from shrinkage.estimators.options import Options
 from shrinkage.selection.stability import TALL_CELLS, stability
 from shrinkage.solvers.solve import Solver
-from shrinkage.tables.encoding import width_of
+from shrinkage.tables.encoding import Encoder
+from shrinkage.tables.files import files_of
 from shrinkage.tables.names import counted
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.sources import files_of
 from shrinkage.workflow.assessment import Assessment, dominating_rows
 from shrinkage.workflow.batches import dataset_of
 from shrinkage.workflow.candidates import candidates_of
-from shrinkage.workflow.fold_plan import fold_plan
+from shrinkage.workflow.dependence import dependence_notes
+from shrinkage.workflow.fold_plan import fold_plan, group_keys
 from shrinkage.workflow.measuring import measure
 from shrinkage.workflow.model import Details, Model
 from shrinkage.workflow.model_file import Accuracy, Compared, Saved, SavedCurve, SavedStability
@@ -41,7 +42,11 @@ def fit(data: Any, target: Any, *, progress: bool = False, **options: Any) -> Mo
     Each flag of `shrinkage fit` is a keyword here, with `_` for `-`.
     """
     settings: Settings = Settings.of(options)
-    inputs = [*files_of(data), *files_of(settings.test), *filter(None, [target_file(target)])]
+    inputs = [
+        *files_of(data).tables,
+        *files_of(settings.test).tables,
+        *filter(None, [target_file(target)]),
+    ]
     if len({path.resolve() for path in inputs}) < len(inputs):
         raise ValueError("The test file is also a training file, so its error would not be honest.")
     check_outputs([settings.output, settings.report], inputs)
@@ -53,9 +58,9 @@ def fit(data: Any, target: Any, *, progress: bool = False, **options: Any) -> Mo
         plan = fold_plan(
             prepared.profile.sample, prepared.schema.target, prepared.fold_column, settings
         )
-        candidates = candidates_of(settings, width_of(prepared.schema))
+        candidates = candidates_of(settings, prepared.schema.width)
         # Threads gain little on small matrices, and lose much if another process is busy.
-        small = prepared.table.rows * width_of(prepared.schema) ** 2 < 1e9
+        small = prepared.table.rows * Encoder(prepared.schema).ordinary_width ** 2 < 1e9
         with threadpool_limits(1 if small else None, "blas"):
             model = _trained(Trainer(prepared, plan, candidates, settings, runner), inputs)
     if settings.output:
@@ -80,6 +85,8 @@ def _trained(trainer: Trainer, inputs: list[Path]) -> Model:
             notes.insert(
                 0, f"The plain target does better: RMSE {plain.rmse[0]:,.6g} without --log-target."
             )
+    residuals = _residuals(found, last.schema)
+    notes = [*dependence_notes(trainer, choice, found.rmse[0], np.array(residuals)), *notes]
     if not choice.certified:
         notes.insert(
             0, f"The fit did not converge: its duality gap is {choice.gap:.2g} of the null loss."
@@ -91,6 +98,7 @@ def _trained(trainer: Trainer, inputs: list[Path]) -> Model:
         model=models[last.best],
         alpha=choice.alpha,
         l1_ratio=choice.objective.l1_ratio,
+        standard_l1_ratio=choice.standard_l1_ratio,
         gamma=choice.objective.gamma,
         scale=choice.objective.scale or "none",
         gap=choice.gap,
@@ -114,7 +122,7 @@ def _trained(trainer: Trainer, inputs: list[Path]) -> Model:
                 models, final.choices, found.rmse[1:-1].tolist(), strict=True
             )
         ],
-        residuals=_residuals(found, last.schema),
+        residuals=residuals,
         curve=_curve(choice, settings),
         stability=_stability(prepared, last.schema, settings) if settings.stability else None,
         notes=notes,
@@ -161,8 +169,8 @@ def _path(final: Final, choice: Choice) -> tuple[Array, Array]:
 
 def _stability(prepared: Prepared, schema: Schema, settings: Settings) -> SavedStability:
     cells = partial(_random_cells, settings.seed, prepared.fold_column if settings.group else None)
-    dataset = dataset_of(prepared.table, schema, cells, TALL_CELLS, ranges=False)
-    lasso = Options(scale="standard", positive=settings.positive)._objective(width_of(schema), 1.0)
+    dataset = dataset_of(prepared.table, schema, cells, TALL_CELLS)
+    lasso = Options(scale="standard", positive=settings.positive)._objective(schema.width, 1.0)
     found = stability(dataset, lasso, 100, 0.75, None, settings.seed)
     return SavedStability(
         frequencies=found.frequencies.tolist(),
@@ -172,5 +180,5 @@ def _stability(prepared: Prepared, schema: Schema, settings: Settings) -> SavedS
 
 
 def _random_cells(seed: int, group: str | None, frame: pl.DataFrame, numbers: Array) -> Array:
-    keys = numbers if group is None else frame.get_column(group).hash().to_numpy()
+    keys = numbers if group is None else group_keys(frame.get_column(group))
     return (row_hash(keys, seed + 2) % TALL_CELLS).astype(int)

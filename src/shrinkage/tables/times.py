@@ -1,0 +1,70 @@
+"""Reading the text of cells as dates and times, in days since 1970."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from shrinkage.data.storage import Array
+
+Order = Literal["day-first", "month-first"]
+
+_TIME = (
+    r"(?i)[T ]+(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>(?:[0-5]\d|60)(?:\.\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:Z|UTC|GMT)?"
+    r"(?:(?<sign>[-+])(?<zone_hour>[01]\d)(?::?(?<zone_minute>[0-5]\d))?)?$"
+)
+_DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ]\p{L}{3})|\d{4}-\d\d$|\p{L}{3,9}\.? \d)"
+_SHORT_YEAR = r"^((?:\d\d?|\p{{L}}+)-\w+-)({}\d)$"
+HAIR = 1e-7  # of an hour: days cannot hold a full hour exactly, and must not fall short of it
+
+
+def clock_column(name: str) -> str:
+    """The column that holds a date's local clock, beside the one that holds its instant."""
+    return f"\0clock {name}"
+
+
+def looks_like_dates(text: pl.Series) -> bool:
+    return bool(text.str.contains(_DATE_LIKE).any())
+
+
+def _day(text: pl.Series) -> pl.Series:
+    """The date without its time, and with one kind of separator."""
+    return text.cast(pl.String).str.replace(_TIME, "").str.replace_all(r"[-/., ]+", "-")
+
+
+def has_short_year(text: pl.Series) -> pl.Series:
+    return _day(text).str.contains(_SHORT_YEAR.format(r"\d"))
+
+
+def moments_in_time(text: pl.Series, order: Order) -> pl.DataFrame:
+    """Each cell's `clock` as written, and its `instant` in UTC; null where it holds no date."""
+    frame = text.cast(pl.String).str.extract_groups(_TIME).struct.unnest()
+    hour, minute, second, zone_hour, zone_minute = (
+        pl.col(name).cast(pl.Float64).fill_null(0)
+        for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
+    )
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    time_of_day = (hour + (minute + second / 60) / 60) / 24
+    clock = pl.when(time_of_day <= 1).then(_date(order).cast(pl.Float64) + time_of_day)
+    ahead = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (zone_hour + zone_minute / 60)
+    return frame.with_columns(day=_day(text)).select(clock=clock, instant=clock - ahead / 24)
+
+
+def _date(order: Order) -> pl.Expr:
+    day = pl.col("day").str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
+    for tens, century in (("[0-4]", 20), ("[5-9]", 19)):
+        day = day.str.replace(_SHORT_YEAR.format(tens), f"${{1}}{century}${{2}}")
+    forms = ("%d-%m-%Y" if order == "day-first" else "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
+    return (
+        pl.when(day.str.contains(r"^\d{4}-"))
+        .then(day.str.to_date("%Y-%m-%d", strict=False))
+        .when(day.str.contains(r"-\d{4}$"))
+        .then(pl.coalesce(day.str.to_date(form, strict=False) for form in forms))
+    )
+
+
+def days_and_hours(clock: pl.Series) -> tuple[Array, Array]:
+    """The whole days since 1970, and the hour of the day."""
+    return np.divmod(np.floor(clock.to_numpy() * 24 + HAIR).astype(int), 24)
