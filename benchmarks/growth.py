@@ -54,7 +54,7 @@ def files():
             seconds, _, memory = fit_command(Path(folder, "large.csv"), "y")
             print(f"| {gigabytes} GB | {rows:,} | {seconds:.1f} | {memory:.0f} |", flush=True)
     X, y = synthetic(5000, 58)
-    moments = Dataset(Batch(X, y[:, None], cell=np.arange(5000) % 5), 5).moments
+    moments = Dataset(Batch(X, y[:, None], fold=np.arange(5000) % 5), 5).moments
     print(f"\nOne part's moments, in 5 folds: {len(pickle.dumps(moments)) / 1e3:.0f} kB")
 
 

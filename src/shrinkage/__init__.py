@@ -11,13 +11,13 @@ from shrinkage.estimators.ridge_cv import RidgeCV
 from shrinkage.estimators.scalers import MinMaxScaler, RobustScaler, StandardScaler
 from shrinkage.estimators.search import grid_search, random_search
 from shrinkage.estimators.stability import stability_selection
-from shrinkage.selection.folds import train_test_split
+from shrinkage.selection.hold_out import train_test_split
 from shrinkage.selection.metrics import mae, mse, r2, rmse
 
 if TYPE_CHECKING:
-    from shrinkage.report import plots
-    from shrinkage.workflow.model import Model, load
-    from shrinkage.workflow.training import fit
+    from shrinkage import plots
+    from shrinkage.model import Model, load
+    from shrinkage.table_fit import fit
 
 __version__ = "0.2.0"
 __all__ = [
@@ -51,12 +51,17 @@ __all__ = [
 ]
 
 # These need more than NumPy, so they load on first use.
-_LAZY = {"fit": "workflow.training", "load": "workflow.model", "Model": "workflow.model"}
+_LAZY = {"fit": "table_fit", "load": "model", "Model": "model", "plots": "plots"}
 
 
-def __getattr__(name: str) -> Any:
-    if name == "plots":
-        return import_module("shrinkage.report.plots")
-    if name in _LAZY:
-        return getattr(import_module(f"shrinkage.{_LAZY[name]}"), name)
-    raise AttributeError(f"module 'shrinkage' has no attribute {name!r}")
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'shrinkage' has no attribute {name!r}")
+        module = import_module(f"shrinkage.{_LAZY[name]}")
+        return module if name == "plots" else getattr(module, name)

@@ -5,12 +5,14 @@ import inspect
 import json
 import logging
 import os
+import re
 import signal
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import fields
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,13 +20,13 @@ import polars as pl
 import typer
 
 import shrinkage
+from shrinkage.model import Model, load
 from shrinkage.report.spreadsheet import write_csv
-from shrinkage.report.text import visible
 from shrinkage.tables.files import files_of
-from shrinkage.workflow.model import Model, load
+from shrinkage.text import visible
 from shrinkage.workflow.model_file import with_non_finite
 from shrinkage.workflow.outputs import atomic, check_outputs
-from shrinkage.workflow.settings import FileSettings, Settings
+from shrinkage.workflow.settings import FileSettings, Name, Names, Settings, Tokens
 
 app = typer.Typer(
     help="Exact ridge, lasso and elastic-net regression, from a raw table to a saved model.",
@@ -38,6 +40,31 @@ Data = Annotated[list[str], typer.Argument(help=DATA_HELP)]
 ModelFile = Annotated[Path, typer.Argument(help="A model saved by `fit --output`.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")]
 
+# Keywords take more kinds of value than flags can.
+FLAG_TYPES: dict[Any, Any] = {
+    **dict.fromkeys([Any, Names, Tokens], list[str] | None),
+    Name | None: str | None,
+    float | Sequence[float] | None: list[float] | None,
+    str | PathLike[str] | None: Path | None,
+}
+KEYWORDS = "|".join([*(each.name for each in fields(Settings)), "target", "interval"])
+# Quoted text, which is the user's own; or else an option as the library's messages write it.
+QUOTED_OR_OPTION = re.compile(
+    rf"""(?<![\w=])('[^']*'|"[^"]*")|(?<![\w/.-])({KEYWORDS})=(True\b|(?=['"\d])|(?=\W|$))"""
+)
+
+
+def with_flags(message: str) -> str:
+    """The library's message, with each keyword such as `drop='id'` written as its flag."""
+
+    def flag(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[1]
+        has_value = not found[3] and re.match(r"""['"\d]""", message[found.end() :])
+        return f"--{found[2].replace('_', '-')}{' ' if has_value else ''}"
+
+    return QUOTED_OR_OPTION.sub(flag, message)
+
 
 def command(settings: type[FileSettings]) -> Callable[[Callable[..., None]], Any]:
     """Register a command whose `**options` are flags for the fields of these settings."""
@@ -47,7 +74,7 @@ def command(settings: type[FileSettings]) -> Callable[[Callable[..., None]], Any
         for each in fields(settings):
             flag, about = f"--{each.name.replace('_', '-')}", each.metadata
             option = typer.Option(flag, help=about["help"], rich_help_panel=about["panel"])
-            kind = Annotated[list[str] | None if each.type is Any else each.type, option]  # type: ignore[valid-type]
+            kind = Annotated[FLAG_TYPES.get(each.type, each.type), option]  # type: ignore[valid-type]
             own.append(
                 inspect.Parameter(
                     each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=kind
@@ -182,8 +209,7 @@ def main() -> None:
             "Error: there is not enough memory. Leave out columns with --drop, or lower --folds."
         )
     except OSError as error:
-        sys.exit(
-            f"Error: {visible(f'{error.filename}: {error.strerror}.' if error.filename else error)}"
-        )
+        cause = f"{error.filename}: {error.strerror}." if error.filename else with_flags(str(error))
+        sys.exit(f"Error: {visible(cause)}")
     except (ValueError, pl.exceptions.PolarsError) as error:
-        sys.exit(f"Error: {visible(error)}")
+        sys.exit(f"Error: {visible(with_flags(str(error)))}")

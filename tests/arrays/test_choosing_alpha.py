@@ -10,8 +10,9 @@ from reference import planted
 from shrinkage import ElasticNetCV, Lasso, LassoCV, RelaxedLasso, Ridge, RidgeCV
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
-from shrinkage.selection.cross_validation import cross_validate
+from shrinkage.selection.cross_validation import CrossValidation
 from shrinkage.selection.folds import leave_each_out
+from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.objective import Objective
 
 
@@ -109,10 +110,11 @@ def test_r2_on_one_row_is_undefined_and_does_not_choose():
 )
 def test_candidates_that_differ_get_their_own_paths(other):
     X, y = planted(40, 4)
-    splits = leave_each_out(Dataset(Batch(X, y[:, None], cell=np.arange(40) // 10), 4))
-    candidates = [(objective, np.array([0.3])) for objective in (Objective(), Objective(**other))]
+    dataset = Dataset(Batch(X, y[:, None], fold=np.arange(40) // 10), 4)
+    judge = CrossValidation(lambda: [(dataset, s) for s in leave_each_out((0, 1, 2, 3))], True)
+    candidates = [Candidate(each, np.array([0.3])) for each in (Objective(), Objective(**other))]
     expected = LassoCV([0.3], cv=4, **other).fit(X, y).mse_path_
-    assert_allclose(cross_validate(splits, candidates)[1].values.ravel(), expected.ravel())
+    assert_allclose(judge.errors(candidates)[1].values.ravel(), expected.ravel())
 
 
 @pytest.mark.parametrize("shape", [(900, 599), (900, 600), (20, 30)])

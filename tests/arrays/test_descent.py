@@ -181,3 +181,14 @@ def test_any_shape_predicts_one_row_without_retraining(shape):
     expected = X[0] @ model.coef_ + model.intercept_
     X[:], y[:] = np.nan, np.nan
     assert model.predict_one(row) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("solver", ["gradient", "subgradient", "proximal"])
+@pytest.mark.parametrize("shape", [(40, 5), (10, 30)])
+def test_each_rule_refuses_a_rate_just_past_the_stable_one(solver, shape):
+    X, y = planted(*shape)
+    ones_and_x = np.column_stack([np.ones(len(y)), X])
+    limit = 2 / np.linalg.eigvalsh(ones_and_x.T @ ones_and_x / len(y))[-1]
+    with pytest.raises(ValueError, match="diverged") as raised:
+        Ridge(1e-6, solver=solver, learning_rate=1.2 * limit, decay=False).fit(X, y)
+    assert 0.4 * limit < float(str(raised.value).split("columns is ")[1].split(";")[0]) < limit

@@ -207,7 +207,7 @@ def test_wide_float32_is_converted_in_chunks(monkeypatch):
     X, y = planted(20, 600)
     X = (X + 100).astype(np.float32)
     expected = [model().fit(X.astype(float), y) for model in PLAIN]
-    monkeypatch.setattr("shrinkage.data.design.CHUNK_ENTRIES", 1000)
+    monkeypatch.setattr("shrinkage.data.design.CONVERTED_ENTRIES", 1000)
     for model, other in zip(PLAIN, expected, strict=True):
         assert_same_fit(model().fit(X, y), other)
 

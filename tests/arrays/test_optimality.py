@@ -8,12 +8,10 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 
-import shrinkage
 from reference import degenerate, planted, relative_gap, violation
-from shrinkage import ConvergenceWarning, ElasticNet, Lasso, Ridge, path
+from shrinkage import ConvergenceWarning, ElasticNet, Lasso, Ridge, costs, path
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
-from shrinkage.solvers import engine
 from shrinkage.solvers.certificate import certify
 from shrinkage.solvers.objective import Objective, penalised
 
@@ -104,9 +102,7 @@ def test_iterative_solvers_agree_with_direct_ones(options, monkeypatch):
     y = X[:, :40].sum(1) + np.random.default_rng(0).normal(0, 0.3, 300)
     grid = {"alphas": np.geomspace(0.01, 0.001, 6), **options}
     direct = path(X, y, **grid)
-    monkeypatch.setattr(engine, "DENSE_LIMIT", 50)
-    monkeypatch.setattr(engine, "SPARSE_TABLE_LIMIT", 50)
-    monkeypatch.setattr(shrinkage.solvers.ridge, "DENSE_LIMIT", 50)
+    monkeypatch.setattr(costs, "DENSE_LIMIT", 50)
     assert_allclose(path(X, y, **grid).coefs, direct.coefs, atol=1e-6)
     with pytest.warns(ConvergenceWarning, match=r"duality gap is \d.* Raise max_iter"):
         path(X, y, max_iter=2, **grid)
@@ -126,7 +122,7 @@ def test_the_certificate_measures_a_wrong_answer(used, l1_ratio):
     coef, index = np.zeros(9), np.array(used, int)
     coef[index] = 0.1
     found = certify(problem, penalty, np.array([0.2]), index, (coef * X.std(0))[None, index], 0)
-    assert not found.at_rounding[0]
+    assert not found.exact[0]
     assert_allclose(found.gaps[0] / (y.var() / 2), relative_gap(X, y, coef, 0.2, l1_ratio))
 
 

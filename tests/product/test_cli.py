@@ -101,7 +101,7 @@ def test_no_output_overwrites_an_input(files, cli, tmp_path):
         (["--target", "prize"], "Did you mean 'price'"),
         (["--target", "town"], "must hold numbers"),
         (["--target", "price", "--alpha", "1"], "--alpha needs --model"),
-        (["--target", "price", "--folds", "1"], "at least 2"),
+        (["--target", "price", "--folds", "1"], "--folds must be a whole number, at least 2"),
         (["--target", "price", "--group", "town", "--folds", "5"], "at least 5 groups"),
         (["--target", "price", "--encoding", "klingon"], "klingon"),
         (["--target", "price", "--test", "nowhere.csv"], "nowhere.csv"),

@@ -5,23 +5,19 @@ import json
 import re
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent.parent
+SOURCE = ROOT / "src" / "shrinkage"
 LAYERS = [
-    "errors",
-    "data",
-    "solvers",
-    "selection",
-    "estimators",
-    "tables",
-    "workflow",
-    "report",
-    "cli",
+    *("errors", "checks", "text", "docstrings", "costs", "families"),
+    *("data", "solvers", "selection", "plots", "estimators", "tables", "workflow", "report"),
+    *("model", "table_fit", "cli"),
 ]
-DRAW_WHEN_CALLED = {("paths.py", "shrinkage.report.plots"), ("model.py", "shrinkage.report.page")}
 
 
 def run(*command, **options):
@@ -30,18 +26,51 @@ def run(*command, **options):
     ).stdout
 
 
-def test_a_layer_imports_only_those_before_it():
-    upward = set()
-    for level, layer in enumerate(LAYERS):
-        for path in (ROOT / "src" / "shrinkage" / layer).glob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-                if (
-                    isinstance(node, ast.ImportFrom)
-                    and node.module.startswith("shrinkage.")
-                    and LAYERS.index(node.module.split(".")[1]) > level
-                ):
-                    upward.add((path.name, node.module))
-    assert upward == DRAW_WHEN_CALLED
+def modules():
+    """Each module's syntax tree, by its name within the package."""
+    paths = (path for path in SOURCE.rglob("*.py") if not path.name.startswith("__"))
+    return {
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+        for path in paths
+    }
+
+
+def imports():
+    """The modules of the package that each one imports, wherever in it that stands."""
+    trees, found = modules(), {}
+    for name, tree in trees.items():
+        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        named = {node.module for node in nodes}
+        named |= {f"{node.module}.{each.name}" for node in nodes for each in node.names}
+        found[name] = {
+            each.removeprefix("shrinkage.") for each in named if "shrinkage." in each
+        } & set(trees)
+    return found
+
+
+def test_a_layer_imports_only_those_before_it_and_there_is_no_circle():
+    for name, imported in imports().items():
+        level = LAYERS.index(name.split(".")[0])
+        assert all(LAYERS.index(each.split(".")[0]) <= level for each in imported), name
+    assert len(list(TopologicalSorter(imports()).static_order())) > 100
+
+
+def test_no_layer_touches_a_private_name_of_another():
+    own, used = defaultdict(set), defaultdict(set)
+    for name, tree in modules().items():
+        layer = name.split(".")[0]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef):
+                own[layer].add(node.name)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                own[layer].add(node.id)
+            elif isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+                is_own = isinstance(node.ctx, ast.Store) or getattr(node.value, "id", "") in (
+                    "self",
+                    "sys",
+                )
+                (own if is_own else used)[layer].add(node.attr)
+    assert used and not any(names - own[layer] for layer, names in used.items())
 
 
 def test_arrays_need_numpy_alone():

@@ -168,6 +168,10 @@ def test_arrays_that_were_shuffled_apart_are_refused():
     X, y = (each.to_dask_array(lengths=True) for each in (frame[list("abc")], frame["y"]))
     with pytest.raises(ValueError, match="would not stay paired"):
         shrinkage.Ridge().fit(X, y)
+    X, y = frame[list("abc")], frame["y"]
+    for pair in ((X, y.compute()), (X.compute(), y)):
+        with pytest.raises(ValueError, match="would not stay paired"):
+            shrinkage.Ridge().fit(*pair)
 
 
 def test_small_parquet_files_and_unequal_partitions(tmp_path):

@@ -88,7 +88,7 @@ def test_the_trend_follows_the_instant_and_the_cycles_follow_the_clock():
     assert np.ptp(model.predict({"at": one_instant})) < 1e-4
 
 
-@pytest.mark.parametrize("time", ["25:99", "12:61", "24:30", "12:00+27:00"])
+@pytest.mark.parametrize("time", ["25:99", "12:61", "24:30", "13:00 am", "12:00+27:00"])
 def test_an_impossible_time_is_no_date(time):
     table = hourly()
     table.loc[3, "at"] = f"2024-01-10 {time}"
@@ -98,8 +98,13 @@ def test_an_impossible_time_is_no_date(time):
 
 @pytest.mark.parametrize(
     "labels",
-    [10**18 + np.arange(3), np.array([0.1, 0.2, 1.7], np.float32)],
-    ids=["long", "float32"],
+    [
+        10**18 + np.arange(3),
+        np.array([0.1, 0.2, 2**24], np.float32),
+        np.array([0.1, 0.2, 1.7], np.float16),
+        np.array([1e-5, 2e-7, 1e16]),
+    ],
+    ids=["long", "float32", "float16", "exponents"],
 )
 def test_labels_in_parquet_are_those_in_text(labels, tmp_path):
     table = pd.DataFrame({"code": labels.repeat(10), "y": np.repeat([1.0, 5, 9], 10)})
@@ -160,10 +165,11 @@ def test_any_white_space_separates(header, gap, tmp_path):
     assert_allclose([*found.coefficients.values()], [*fit(table, "price").coefficients.values()])
 
 
-def test_spaces_inside_the_cells_of_a_tabbed_file_stay(tmp_path):
-    table = line().assign(**{"full name": ["Ann Lee", "Bo Chan"] * 30})
+@pytest.mark.parametrize("name", ["Ann Lee", "Ann  Lee"])
+def test_spaces_inside_the_cells_of_a_tabbed_file_stay(name, tmp_path):
+    table = line().assign(**{"full name": [name, name.replace("Ann", "Bo")] * 30})
     table.to_csv(tmp_path / "t.tsv", index=False, sep="\t")
-    assert "full name=Ann Lee" in fit(tmp_path / "t.tsv").coefficients
+    assert f"full name={name}" in fit(tmp_path / "t.tsv").coefficients
 
 
 def test_a_first_cell_that_looks_compressed_is_text(tmp_path):
@@ -182,3 +188,37 @@ def test_matrices_masked_arrays_and_numpy_scalars():
     assert_same_model(
         fit(np.ma.array(cells, mask=hidden), 2), fit(np.where(hidden, np.nan, cells), 2)
     )
+
+
+def test_a_long_token_matches_by_its_digits_alone():
+    table = pd.DataFrame({"code": 2**62 + np.arange(3).repeat(10), "y": np.repeat([1.0, 5, 9], 10)})
+    for data in (table, table.astype({"code": str})):
+        assert fit(data, categorical="code", na=str(2**62)).rmse < 1e-3
+
+
+def test_percentages_and_stored_fractions_in_one_fit(tmp_path):
+    table = line()
+    table[:30].assign(x=table.x.map("{:g}%".format)).to_csv(tmp_path / "a.csv", index=False)
+    table[30:].assign(x=table.x / 100).to_parquet(tmp_path / "b.parquet")
+    assert_same_model(fit(tmp_path), fit(table.assign(x=table.x / 100)))
+
+
+def test_whole_numbers_at_the_start_of_a_large_file_settle_nothing(in_batches, tmp_path):
+    x = np.append(np.arange(2100) % 900, 1000 + np.arange(500))
+    typed = pd.DataFrame({"x": [f"{v:,}".replace(",", ".") for v in x], "y": x})
+    typed.to_csv(tmp_path / "t.csv", index=False)
+    in_batches(20_000)
+    assert fit(tmp_path / "t.csv", decimal=",").coefficients["x"] == pytest.approx(1)
+
+
+def test_a_duration_in_one_row():
+    table = line().assign(x=lambda t: pd.to_timedelta(t.x, "us"))
+    model = fit(table)
+    assert_allclose(model.predict({"x": table.x[0]}), model.predict(table)[:1])
+
+
+def test_a_model_of_version_1_still_takes_stored_numbers_as_float64():
+    """Release 0.1.0 wrote the model, and gave these predictions."""
+    rows = {"code": np.array([0.1, 0.2], np.float32), "wait": pd.to_timedelta([900, 2400], "us")}
+    model = shrinkage.load(DATA / "model-version-1-stored-numbers.json")
+    assert_allclose(model.predict(pl.from_pandas(pd.DataFrame(rows))), [3.814595728, 8.679992514])

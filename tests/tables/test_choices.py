@@ -21,6 +21,7 @@ def test_a_duration_is_found_between_start_and_end():
     for model in ("ridge", "lasso"):
         table = {"start": start, "end": start + duration, "y": y}
         assert shrinkage.fit(table, "y", model=model).rmse < 1.1
+    assert shrinkage.fit(table, "y", model="lasso", search="random", folds=3).rmse < 1.1
 
 
 def test_the_unit_of_the_target_changes_nothing():

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import shrinkage
 from reference import assert_same_model, homes, planted
-from shrinkage.tables.profile import NUMBER
+from shrinkage.tables.table import TypedBatch
 from shrinkage.workflow.fold_plan import fold_plan
 from shrinkage.workflow.settings import Settings
 
@@ -24,10 +24,11 @@ def numeric(n=90, p=5, **options):
     return X, y, pd.DataFrame(X).add_prefix("x").assign(y=y)
 
 
-def cells_of(table, column=None, **options):
-    sample = pl.from_pandas(table).with_columns(pl.int_range(pl.len()).alias(NUMBER))
-    plan = fold_plan(sample, "y", column, Settings(**options))
-    return plan.cells(sample, np.arange(len(table))), plan
+def folds_of(table, column=None, **options):
+    frame = pl.from_pandas(table)
+    sample = TypedBatch(frame, "", 0, frame)
+    plan = fold_plan(sample, table.y.to_numpy(), column, Settings(**options))
+    return plan.fold_of(sample), plan
 
 
 @pytest.mark.parametrize(
@@ -52,13 +53,13 @@ def test_a_given_alpha_means_what_it_means_to_the_estimator(name, model, scale):
 @pytest.mark.parametrize("shape", [(90, 12), (40, 60)])
 def test_the_nested_error_equals_an_explicit_loop(shape):
     X, y, table = numeric(*shape, noise=4)
-    found, (cells, _) = shrinkage.fit(table, "y", model="lasso"), cells_of(table)
+    found, (folds, _) = shrinkage.fit(table, "y", model="lasso"), folds_of(table)
     grid, errors, baseline = found.saved.curve.alphas, [], []
     for fold in range(10):
-        train, test = cells != fold, cells == fold
+        train, test = folds != fold, folds == fold
         inner = [
-            (np.flatnonzero(cells[train] != k), np.flatnonzero(cells[train] == k))
-            for k in set(cells[train])
+            (np.flatnonzero(folds[train] != k), np.flatnonzero(folds[train] == k))
+            for k in set(folds[train])
         ]
         model = shrinkage.LassoCV(grid, cv=inner, scale="standard").fit(X[train], y[train])
         errors += list(y[test] - model.predict(X[test]))
@@ -77,7 +78,7 @@ def test_pure_noise_is_not_reported_as_signal():
 
 def test_hold_outs_measure_and_the_saved_model_uses_all_rows():
     _, _, table = numeric(100)
-    held = cells_of(table, test_size=0.25)[0] == 10
+    held = folds_of(table, test_size=0.25)[0] == 10
     by_share, by_file = (
         shrinkage.fit(table, "y", test_size=0.25, **QUICK),
         shrinkage.fit(table[~held], "y", test=table[held], **QUICK),
@@ -102,13 +103,13 @@ def test_groups_stay_in_one_fold():
 def test_time_folds_train_on_earlier_rows_only():
     X, y, table = numeric(140)
     table["day"] = np.random.default_rng(0).permutation(140) // 2 + 0.5
-    found, (cells, _) = (
+    found, (folds, _) = (
         shrinkage.fit(table, "y", time="day", drop="day", **QUICK),
-        cells_of(table, "day", time="day"),
+        folds_of(table, "day", time="day"),
     )
     errors = []
     for period in range(2, 12):
-        test = cells == period
+        test = folds == period
         earlier = table.day < table.day[test].min()
         errors += list(
             y[test]
@@ -232,7 +233,7 @@ def test_thousands_of_levels_and_rare_ones():
 
 def test_too_many_levels_are_refused(monkeypatch):
     monkeypatch.setattr("shrinkage.tables.profile.MOST_LEVELS", 50)
-    with pytest.raises(ValueError, match=r"levels, which is the limit.*--drop 'code'"):
+    with pytest.raises(ValueError, match=r"levels, which is the limit.*drop='code'"):
         notes(homes().assign(code=[f"c{i // 2}" for i in range(120)]))
 
 

@@ -41,7 +41,7 @@ def test_the_fit_is_optimal(model, l1_ratio, scale, positive, alpha, eliminated,
         monkeypatch.setattr("shrinkage.solvers.solve.solve_path", None)
         monkeypatch.setattr("shrinkage.solvers.ridge.RidgeSolver.solve", None)
     else:
-        monkeypatch.setattr("shrinkage.solvers.elimination.MOST_OTHERS", 0)
+        monkeypatch.setattr("shrinkage.costs.MOST_BESIDE_LEVELS", 0)
     options = {"scale": scale, "positive": positive, "weights": "w", "test_size": 0.2}
     summed = table.w.sum() if model == "ridge" else 1
     found = shrinkage.fit(table, "y", model=model, alpha=alpha * summed, **options)
@@ -75,7 +75,7 @@ def test_codes_give_the_model_of_one_hot_columns(options, monkeypatch):
     new = table[:5].assign(level=["z1", "unseen", None, "z2", "z3"])
     expected = shrinkage.fit(table, "y", folds=3, **options)
     predictions = expected.predict(new)
-    monkeypatch.setattr("shrinkage.tables.encoding.MANY_LEVELS", 10)
+    monkeypatch.setattr("shrinkage.costs.MANY_LEVELS", 10)
     found = shrinkage.fit(table, "y", folds=3, **options)
     assert_same_model(found, expected, 1e-7, 1e-7)
     assert_allclose(found.predict(new), predictions)

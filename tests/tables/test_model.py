@@ -83,7 +83,9 @@ def test_a_model_of_format_version_1_opens_whole(tmp_path):
     assert_allclose(model.predict(row), expected)
     model.save(tmp_path / "again.json")
     again = json.loads((tmp_path / "again.json").read_text("utf-8"))
-    assert holds(again, stored | {"version": 2})
+    schema = stored["schema"]
+    schema |= {"columns": schema.pop("features"), "target": {"name": "price", "transform": None}}
+    assert not schema.pop("log_target") and holds(again, stored | {"version": 2})
     assert shrinkage.load(tmp_path / "again.json") == model
 
 
@@ -132,7 +134,7 @@ def test_intervals_cover_what_they_claim(name, request):
 
 
 def test_an_interval_needs_enough_residuals(model):
-    with pytest.raises(ValueError, match=r"120 residuals support --interval 0\.983"):
+    with pytest.raises(ValueError, match=r"120 residuals support interval=0\.983"):
         model.predict(homes(), interval=0.999)
 
 

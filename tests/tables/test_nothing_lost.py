@@ -21,9 +21,11 @@ def test_a_file_of_one_column_gets_a_prediction_for_each_row(tmp_path):
     table = homes()[["area", "price"]]
     model, new = shrinkage.fit(table, "price", **QUICK), pd.DataFrame({"area": [900, None, 1200]})
     expected = model.intercept + model.coefficients["area"] * new.area.fillna(table.area.median())
-    for text in (new.to_csv(index=False), "area\n900\n\n1200\n\n", '"area"\r\n900\r\nNA\r\n1200'):
+    for text in (new.to_csv(index=False), "area\n900\n\n1200\n", '"area"\r\n900\r\nNA\r\n1200'):
         (tmp_path / "new.csv").write_text(text, newline="")
         assert_allclose(model.predict(tmp_path / "new.csv"), expected)
+    (tmp_path / "new.csv").write_text("area\n900\n\n1200\n\n")
+    assert len(model.predict(tmp_path / "new.csv")) == 4
 
 
 @pytest.mark.parametrize("separator", [",", " "])
@@ -41,8 +43,8 @@ def test_a_long_quoted_cell_across_a_cut(separator, in_batches, tmp_path):
 def test_a_partitioned_folder_keeps_its_column(kind, tmp_path):
     table = homes().sort_values("town")
     for town, rows in table.groupby("town"):
-        folder = tmp_path / f"town={town.replace(' ', '%20')}"
-        folder.mkdir()
+        folder = tmp_path / f"town={town.replace(' ', '%20')}" / "2024"
+        folder.mkdir(parents=True)
         getattr(rows.drop(columns="town"), f"to_{kind}")(folder / f"part.{kind}", index=False)
     model, expected = (shrinkage.fit(data, "price", **QUICK) for data in (tmp_path, table))
     assert model.coefficients == pytest.approx(expected.coefficients)

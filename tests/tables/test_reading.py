@@ -153,7 +153,7 @@ def test_without_a_header(saved, clean):
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
 def test_another_encoding_must_be_named(encoding, saved, clean):
     path = saved(CLEAN.encode(encoding))
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="encoding="):
         fit(path)
     assert_same_model(fit(path, encoding=encoding), clean)
 
@@ -191,13 +191,13 @@ REFUSED = {
     r"usual currency \$": written(area=lambda v: f"${v}" if v > 900 else f"€{v}"),
     r"either century": written(sold=lambda d: f"25/12/{40 + d.day}"),
     r"usual unit, 'm'": written(area=lambda v: f"{v} m" if v > 900 else f"{v} cm"),
-    r"ambiguous.*--dates": written(sold=lambda d: f"{d.day % 12 + 1}/{d.month}/2021"),
-    r"thousands separator.*--decimal": written(";", area="{:,.0f}".format, price="{:,.0f}".format),
+    r"ambiguous.*dates=": written(sold=lambda d: f"{d.day % 12 + 1}/{d.month}/2021"),
+    r"thousands separator.*decimal=": written(";", area="{:,.0f}".format, price="{:,.0f}".format),
     r"two columns named 'area'": CLEAN.replace("town", "area", 1),
     r"starts with \^ and ends with": CLEAN.replace("town", "^t.*$", 1),
     r"is empty": "",
     r"no rows": LINES[0],
-    r"--no-header": "\n".join(LINES[1:]),
+    r"no_header=True": "\n".join(LINES[1:]),
     r"limit is 50,000": ",".join(f"c{j}" for j in range(50_000)) + ",price\n",
 }
 
@@ -256,7 +256,7 @@ def test_a_saved_index_with_gaps_is_left_out(saved):
 
 
 def test_a_number_is_never_sought_as_a_header(saved):
-    with pytest.raises(ValueError, match="--no-header"):
+    with pytest.raises(ValueError, match="no_header=True"):
         fit(saved("\n".join(f"{row},{row + 7},{row**2 + 20}" for row in range(30))), 3)
 
 

@@ -1,7 +1,7 @@
 """A row source whose batches are Dask tasks, and Dask collections whose rows must stay paired."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shrinkage.data.rows import Result
-from shrinkage.data.storage import spans
+from shrinkage.data.storage import blocks_of
 
 FAN_IN = 4
 SHUFFLE_METHOD = "dataframe.shuffle.method"
@@ -35,19 +35,23 @@ def partitions(values: Any) -> list[Any]:
         return list(values.to_delayed(optimize_graph=False))
 
 
-def unrepeatable_shuffles(parts: Sequence[Any]) -> set[str]:
-    """The shuffles behind these partitions that order their rows anew on each computation."""
+def shuffles(parts: Sequence[Any], kind: str = "") -> set[str]:
+    """The names of the shuffles behind these partitions. Those on "disk" never repeat an order."""
     names = {key[0] for key in parts[0].dask if isinstance(key, tuple)}
-    return {name for name in names if name.startswith("diskshuffle")}
+    return {name for name in names if f"{kind}shuffle" in name}
 
 
-def require_same_shuffles(partitioned: Sequence[Sequence[Any]]) -> None:
-    """Refuse collections that were cut from one shuffled frame, each with its own shuffle."""
-    first, *others = map(unrepeatable_shuffles, partitioned)
-    if any(shuffles != first for shuffles in others):
+def require_paired(partitioned: Sequence[Sequence[Any]], others: Iterable[Any] = ()) -> None:
+    """Refuse shuffled collections beside values that may have come from another shuffle.
+
+    Those are collections with a shuffle of their own, and any `others` that are in memory.
+    """
+    first, *rest = (shuffles(parts, "disk") for parts in partitioned)
+    in_memory = any(not is_dask(values) and hasattr(values, "__len__") for values in others)
+    if any(each != first for each in rest) or (in_memory and any(map(shuffles, partitioned))):
         raise ValueError(
-            "These Dask collections are shuffled apart, so their rows would not stay paired. "
-            "Pass columns of the frame itself rather than arrays, or persist() the frame first."
+            "A Dask merge or sort may order its rows anew each time, so these rows would not stay "
+            "paired. Pass columns of the one frame for all of them, or persist() the frame first."
         )
 
 
@@ -58,7 +62,7 @@ def computed_together(*values: Any) -> list[Any]:
         return list(values)
     import dask
 
-    require_same_shuffles(list(lazy.values()))
+    require_paired(list(lazy.values()), values)
     (computed,) = dask.compute(lazy)
     joined = {place: _joined(parts) for place, parts in computed.items()}
     return [joined.get(place, each) for place, each in enumerate(values)]
@@ -82,7 +86,7 @@ class DaskSource:
 
         level = [delayed(function)(part) for part in self.parts]
         while len(level) > 1:
-            level = [delayed(merge)(level[span]) for span in spans(len(level), FAN_IN)]
+            level = [delayed(merge)(level[block]) for block in blocks_of(len(level), FAN_IN)]
         if not self.progress:
             return level[0].compute()
         from distributed import futures_of

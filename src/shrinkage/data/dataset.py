@@ -1,4 +1,4 @@
-"""Rows divided into cells, from which any training set and any validation error follow."""
+"""Rows divided into folds, from which any training set and any validation error follow."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.level_problem import LevelProblem
 from shrinkage.data.levels import LevelMatrix, LevelMoments, level_moments_of, merged_level_moments
 from shrinkage.data.moments import Moments, merged, moments_of
@@ -14,75 +15,73 @@ from shrinkage.data.rows import Batch, Mapped, Rows, gathered
 from shrinkage.data.storage import Array, is_sparse
 
 AnyMoments = Moments | LevelMoments
-MOMENT_LIMIT = 4000  # features up to which tall dense data is reduced to moments
-SPARSE_MOMENT_LIMIT = 1000
 NO_ROWS = "There are no rows to fit: sample_weight is zero for all of them."
 
 
-def suits_moments(rows: int, features: int, sparse: bool = False) -> bool:
-    return rows > features and features <= (SPARSE_MOMENT_LIMIT if sparse else MOMENT_LIMIT)
-
-
 class Dataset:
-    """Tall data is read once, into moments per cell. Other data is held in memory."""
+    """Tall data is read once, into moments per fold. Other data is held in memory."""
 
     def __init__(
         self,
         rows: Rows,
-        cells: int = 1,
+        folds: int = 1,
         intercept: bool = True,
         ranges: bool = False,
         tall: bool | None = None,
     ) -> None:
         """`ranges` prepares for min-max scaling. Rows in batches are taken to be tall."""
         if tall is None:
-            tall = not isinstance(rows, Batch) or suits_moments(
+            tall = not isinstance(rows, Batch) or costs.is_tall(
                 len(rows), rows.X.shape[1], is_sparse(rows.X)
             )
-        self.rows, self.cells, self.intercept = rows if tall else gathered(rows), cells, intercept
+        self.rows, self.folds, self.intercept = rows if tall else gathered(rows), folds, intercept
         self.moments: list[AnyMoments | None] | None = None
         if tall:
-            self.moments = rows.reduce(partial(_moments_by_cell, cells, ranges), _merged_by_cell)
+            self.moments = rows.reduce(partial(_moments_by_fold, folds, ranges), _merged_by_fold)
 
-    def rows_in(self, cells: Sequence[int] | None) -> Rows:
-        if cells is None:
+    @property
+    def tall(self) -> bool:
+        return self.moments is not None
+
+    def rows_in(self, folds: Sequence[int] | None) -> Rows:
+        if folds is None:
             return self.rows
-        return Mapped(self.rows, partial(Batch.within, cells=cells))
+        return Mapped(self.rows, partial(Batch.within, folds=folds))
 
-    def moments_in(self, cells: Sequence[int] | None = None) -> AnyMoments | None:
+    def moments_in(self, folds: Sequence[int] | None = None) -> AnyMoments | None:
         assert self.moments is not None
-        return _merged(self.moments if cells is None else [self.moments[cell] for cell in cells])
+        return _merged(self.moments if folds is None else [self.moments[fold] for fold in folds])
 
-    def has_rows(self, cells: Sequence[int]) -> bool:
+    def has_rows(self, folds: Sequence[int]) -> bool:
         if self.moments is None:
-            return bool(gathered(self.rows_in(cells)).weights.any())
-        return any(self.moments[cell] is not None for cell in cells)
+            return bool(gathered(self.rows_in(folds)).weights.any())
+        return any(self.moments[fold] is not None for fold in folds)
 
-    def problem(self, cells: Sequence[int] | None = None) -> Problem:
-        """The least-squares problem of these cells, or of all."""
+    def problem(self, folds: Sequence[int] | None = None) -> Problem:
+        """The least-squares problem of these folds, or of all."""
         if self.moments is None:
-            batch = gathered(self.rows_in(cells))
+            batch = gathered(self.rows_in(folds))
             if batch.weight is not None and not batch.weight.any():
                 raise ValueError(NO_ROWS)
             return DesignProblem(batch, self.intercept)
-        moments = self.moments_in(cells)
+        moments = self.moments_in(folds)
         if moments is None:
             raise ValueError(NO_ROWS)
         if isinstance(moments, LevelMoments):
-            return LevelProblem(moments, self.rows_in(cells))
-        return GramProblem(moments, self.intercept, self.rows_in(cells))
+            return LevelProblem(moments, self.rows_in(folds))
+        return GramProblem(moments, self.intercept, self.rows_in(folds))
 
 
-def _moments_by_cell(cells: int, ranges: bool, batch: Batch) -> list[AnyMoments | None]:
+def _moments_by_fold(folds: int, ranges: bool, batch: Batch) -> list[AnyMoments | None]:
     of = level_moments_of if isinstance(batch.X, LevelMatrix) else moments_of
-    if batch.cell is None:
+    if batch.fold is None:
         return [of(batch, None, ranges)]
-    members: list[Array] = [np.flatnonzero(batch.cell == cell) for cell in range(cells)]
+    members: list[Array] = [np.flatnonzero(batch.fold == fold) for fold in range(folds)]
     return [of(batch, index, ranges) for index in members]
 
 
-def _merged_by_cell(parts: Sequence[list[AnyMoments | None]]) -> list[AnyMoments | None]:
-    return [_merged(cell) for cell in zip(*parts, strict=True)]
+def _merged_by_fold(parts: Sequence[list[AnyMoments | None]]) -> list[AnyMoments | None]:
+    return [_merged(fold) for fold in zip(*parts, strict=True)]
 
 
 def _merged(parts: Sequence[Any]) -> AnyMoments | None:

@@ -6,25 +6,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shrinkage.data.columns import PlainColumns, RowColumns
-from shrinkage.data.moments import dwarfed, shift_for
+from shrinkage.data.moments import SHIFT_ATTEMPTS, dwarfed, shift_for
 from shrinkage.data.storage import (
     ALL,
     Array,
     Index,
     Matrix,
     beside,
+    blocks_of,
     is_float64,
     is_sparse,
     namespace,
     product,
     scaled,
     shifted,
-    spans,
     take,
     to_host,
 )
 
-CHUNK_ENTRIES = 2**22  # the most entries of X that are converted to float64 at a time
+CONVERTED_ENTRIES = 2**22  # the most entries of X that are converted to float64 at a time
 
 
 @dataclass
@@ -43,7 +43,9 @@ class Design(RowColumns):
 
     def forward(self, coefs: Array) -> Array:
         coefs = coefs * self.inverse_unit
-        first, *rest = (product(coefs[:, span], X.T) for span, X in _chunks(self.X, self.shift))
+        first, *rest = (
+            product(coefs[:, block], X.T) for block, X in _column_blocks(self.X, self.shift)
+        )
         fitted = sum(rest, first)
         if self.offset is not None:
             fitted -= (coefs @ self.offset)[:, None]
@@ -54,7 +56,7 @@ class Design(RowColumns):
         if self.offset is not None:  # centring the residuals spares centring the columns
             residuals = residuals - (residuals @ self.root)[:, None] * self.root
         residuals = residuals * self.root
-        parts = [product(residuals, X) for _, X in _chunks(self.X, self.shift)]
+        parts = [product(residuals, X) for _, X in _column_blocks(self.X, self.shift)]
         corr = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         corr *= self.inverse_unit
         return corr
@@ -63,8 +65,8 @@ class Design(RowColumns):
         factors = factors * self.inverse_unit
         uniform = np.ptp(factors) <= 1e-15 * factors[0]  # unscaled ridge: X needs no copy
         kernel = np.zeros((self.rows, self.rows))
-        for span, X in _chunks(self.X, self.shift, copied=not uniform):
-            X = X if uniform else scaled(X, factors[span], axis=1)
+        for block, X in _column_blocks(self.X, self.shift, copied=not uniform):
+            X = X if uniform else scaled(X, factors[block], axis=1)
             kernel += to_host(X @ X.T)
         if self.offset is not None:
             share = self.root**2
@@ -110,26 +112,30 @@ class Design(RowColumns):
         return X.T
 
 
-def _chunks(X: Matrix, shift: Array | None, copied: bool = False) -> Iterator[tuple[slice, Matrix]]:
+def _column_blocks(
+    X: Matrix, shift: Array | None, copied: bool = False
+) -> Iterator[tuple[slice, Matrix]]:
     """X - shift in float64: whole if no copy is needed, else a few columns at a time."""
     if is_sparse(X) or (shift is None and not copied and is_float64(X)):
         yield ALL, X
         return
-    for span in spans(X.shape[1], max(1, CHUNK_ENTRIES // X.shape[0])):
-        yield span, shifted(X[:, span], None if shift is None else shift[span])
+    for block in blocks_of(X.shape[1], max(1, CONVERTED_ENTRIES // X.shape[0])):
+        yield block, shifted(X[:, block], None if shift is None else shift[block])
 
 
 def centring(X: Matrix, share: Array) -> tuple[Matrix, Array | None, Array, Array, Array]:
     """X ready for products, the shift still to subtract, and the offsets, means and variances."""
-    converted_whole = is_sparse(X) or X.shape[0] * X.shape[1] <= CHUNK_ENTRIES
+    converted_whole = is_sparse(X) or X.shape[0] * X.shape[1] <= CONVERTED_ENTRIES
     source, shift = X.tocsc() if is_sparse(X) else X, None
     with np.errstate(all="ignore"):
-        for attempt in range(3):
+        for attempt in range(SHIFT_ATTEMPTS):
             X, pending = (shifted(source, shift), None) if converted_whole else (source, shift)
-            offset, squares = np.concatenate([_sums(c, share) for _, c in _chunks(X, pending)], 1)
+            offset, squares = np.concatenate(
+                [_sums(c, share) for _, c in _column_blocks(X, pending)], 1
+            )
             variance = np.maximum(squares - offset * offset, 0)
             mean = offset if shift is None else shift + offset
-            if attempt == 2 or not dwarfed(offset, variance, mean).any():
+            if attempt == SHIFT_ATTEMPTS - 1 or not dwarfed(offset, variance, mean).any():
                 break
             shift = shift_for(mean, variance)
     return X, pending, offset, mean, variance

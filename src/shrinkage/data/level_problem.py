@@ -9,9 +9,7 @@ from shrinkage.data.columns import Columns
 from shrinkage.data.levels import Layout, LevelMoments
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Rows
-from shrinkage.data.storage import ALL, Array, Index, spans
-
-GRAM_STRIP = 256  # rows of the Gram matrix that are formed at a time
+from shrinkage.data.storage import ALL, STRIP, Array, Index, blocks_of
 
 
 @dataclass(frozen=True)
@@ -49,8 +47,8 @@ class LevelColumns(Columns):
         width = self.layout.width
         wanted = np.atleast_1d(np.arange(width)[index])
         rows = np.empty((len(wanted), width))
-        for span in spans(len(wanted), GRAM_STRIP):
-            rows[span] = self.times((wanted[span, None] == np.arange(width)).astype(float))
+        for block in blocks_of(len(wanted), STRIP):
+            rows[block] = self.times((wanted[block, None] == np.arange(width)).astype(float))
         return rows[0] if isinstance(index, int) else rows
 
     def times(self, coefs: Array) -> Array:

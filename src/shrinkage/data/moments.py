@@ -1,6 +1,6 @@
 """Weighted means and centred cross-products of [X y], which merge without loss."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,20 +10,25 @@ from shrinkage.data.rows import Batch
 from shrinkage.data.storage import (
     ALL,
     EPS,
+    STRIP,
     Array,
     Index,
+    blocks_of,
     extremes,
     is_float64,
     is_sparse,
     product,
     scaled,
     shifted,
-    spans,
     take,
     to_host,
 )
 
 DWARFED = 100  # squares about a point this many variances from the mean lose two digits
+SHIFT_ATTEMPTS = 3  # a mean found from spoilt sums may itself be too rough a shift
+UNCOPIED_ROWS = 16  # for each column, in a block that is a view of X
+GUESS_FROM_ENTRIES, GUESS_ROWS = 2**21, 64  # on so large an X, a shift is guessed from so few rows
+FEW_CONSTANT = 5
 
 
 @dataclass(frozen=True)
@@ -56,26 +61,83 @@ class Moments:
 
 
 def moments_of(batch: Batch, index: Array | None = None, ranges: bool = False) -> Moments | None:
-    """The moments of the batch, or of its rows in `index`. None if they have no weight."""
-    p = batch.X.shape[1]
-    copied = batch.weight is not None or not is_float64(batch.X)
-    if index is not None and len(index):
-        copied |= index[-1] - index[0] >= len(index)
-    # Each block costs a few passes over a p x p matrix, so blocks grow with p.
-    least = len(batch) if is_sparse(batch.X) else p * (1 if copied else 16)
-    shift = _likely_shift(batch, index)
+    """The moments of the batch, or of its rows in `index`. None if they have no weight.
+
+    Sums about 0 need no copy of X. Where a column's mean then turns out to dwarf its spread, the
+    rows are summed again about that mean.
+    """
+    features, shift = batch.X.shape[1], _likely_shift(batch, index)
     with np.errstate(all="ignore"):
-        for _ in range(3):
-            blocks = batch.blocks(index, least if shift is None else min(least, max(p, 2**12)))
-            moments = _summed(blocks, shift, ranges)
-            if moments is None:
-                break
+        for _ in range(SHIFT_ATTEMPTS):
+            sums = None
+            for block in batch.blocks(index, _block_rows(batch, index, shift)):
+                sums = sums or RunningSums(block, shift, ranges)
+                sums.add(block)
+            if sums is None:
+                return None
+            moments = sums.centred()
             require_finite(moments.cross.diagonal(), moments.y_squares)
-            mean = moments.mean[:p]
-            if not dwarfed(moments.offset[:p], moments.variance, mean).any():
+            mean = moments.mean[:features]
+            if not dwarfed(moments.offset[:features], moments.variance, mean).any():
                 break
             shift = shift_for(mean, moments.variance)
     return moments
+
+
+def _block_rows(batch: Batch, index: Array | None, shift: Array | None) -> int:
+    """Each block costs a pass over a p × p matrix, so it has p rows, and more if it is no copy."""
+    if is_sparse(batch.X):
+        return len(batch)
+    scattered = index is not None and len(index) and index[-1] - index[0] >= len(index)
+    copied = scattered or shift is not None or batch.weight is not None or not is_float64(batch.X)
+    return batch.X.shape[1] * (1 if copied else UNCOPIED_ROWS)
+
+
+class RunningSums:
+    """Weighted sums of products of [X − shift, y − its first block's mean, 1], block by block."""
+
+    def __init__(self, first: Batch, shift: Array | None, ranges: bool) -> None:
+        features, targets = first.X.shape[1], first.y.shape[1]
+        self.shift, self.y_shift = shift, first.weights @ first.y / first.weights.sum()
+        self.count = 0
+        # By X's columns, then the targets, then the ones; against X's columns.
+        self.with_x = np.zeros((features + targets + 1, features))
+        self.side_sums, self.side_squares = np.zeros((2, targets + 1))  # of the targets and ones
+        self.ranges: list[Array] | None = [] if ranges else None
+
+    def add(self, block: Batch) -> None:
+        X, side = shifted(block.X, self.shift), np.empty((len(self.side_sums), len(block)))
+        np.subtract(block.y.T, self.y_shift[:, None], out=side[:-1])
+        side[-1] = 1
+        if block.weight is not None:  # each factor of a product carries the weight's root
+            root = np.sqrt(block.weight)
+            X, side = scaled(X, root), side * root
+        among_x, with_side = self.with_x[: X.shape[1]], self.with_x[X.shape[1] :]
+        if not self.count and isinstance(X, np.ndarray):
+            np.matmul(X.T, X, out=among_x)  # so that no second matrix is needed
+        else:
+            among_x += to_host(X.T @ X)
+        with_side += product(side, X)
+        self.side_sums += side @ side[-1]
+        self.side_squares += np.vecdot(side, side)
+        self.count += len(block)
+        if self.ranges is not None:
+            self.ranges.append(extremes(block.X))
+
+    def centred(self) -> Moments:
+        """Move the sums to the mean, in place: Σ (u − ū)(v − v̄) = Σ uv − v̄ Σ u."""
+        features, weight = self.with_x.shape[1], self.side_sums.item(-1)
+        sums = np.concatenate([self.with_x[-1], self.side_sums[:-1]])
+        offset, cross = sums / weight, self.with_x[:-1]
+        for block in blocks_of(len(cross), STRIP):
+            cross[block] -= sums[block, None] * offset[:features]
+        y_squares = np.maximum(self.side_squares[:-1] - (sums * offset)[features:], 0)
+        shift = np.concatenate(
+            [np.zeros(features) if self.shift is None else self.shift, self.y_shift]
+        )
+        return Moments(
+            self.count, weight, shift, offset, cross, y_squares, _widest(self.ranges or [])
+        )
 
 
 def dwarfed(offset: Array, variance: Array, mean: Array) -> Array:
@@ -100,11 +162,11 @@ def require_finite(x_squares: Array, y_squares: Array) -> None:
 def _likely_shift(batch: Batch, index: Array | None) -> Array | None:
     """A shift guessed from a few rows, where a wasted pass over all would be costly."""
     n, p = len(batch) if index is None else len(index), batch.X.shape[1]
-    if n * p < 2**21 or is_sparse(batch.X):
+    if n * p < GUESS_FROM_ENTRIES or is_sparse(batch.X):
         return None
-    spread = np.linspace(0, n - 1, 64).astype(int)
+    spread = np.linspace(0, n - 1, GUESS_ROWS).astype(int)
     sample = batch.take(spread if index is None else index[spread]).counted()
-    if len(sample) < 16:
+    if len(sample) < GUESS_ROWS / 4:
         return None
     X = to_host(shifted(sample.X))
     with np.errstate(all="ignore"):
@@ -112,44 +174,8 @@ def _likely_shift(batch: Batch, index: Array | None) -> Array | None:
         far = dwarfed(mean, variance, mean)
         flat = far & (variance <= (8 * EPS * mean) ** 2)
         # Many columns that seem constant are rare indicators, whose other values were missed.
-        far &= ~flat | (np.count_nonzero(flat) < 5)
+        far &= ~flat | (np.count_nonzero(flat) < FEW_CONSTANT)
         return shift_for(mean, variance) if far.any() else None
-
-
-def _summed(blocks: Iterable[Batch], shift: Array | None, ranges: bool) -> Moments | None:
-    count, bounds = 0, []
-    for block in blocks:
-        (n, p), targets, weight = block.X.shape, block.y.shape[1], block.weight
-        side = np.empty((targets + 1, n))  # the targets and the intercept's column
-        side[-1] = 1
-        if not count:
-            y_shift = side[-1] @ block.y / n if weight is None else weight @ block.y / weight.sum()
-            cross, side_sums = np.zeros((p + targets + 1, p)), np.zeros((2, targets + 1))
-        np.subtract(block.y.T, y_shift[:, None], out=side[:-1])
-        X = shifted(block.X, shift)
-        if weight is not None:
-            root = np.sqrt(weight)
-            X = scaled(X, root)
-            side *= root
-        if not count and isinstance(X, np.ndarray):
-            np.matmul(X.T, X, out=cross[:p])
-        else:
-            cross[:p] += to_host(X.T @ X)
-        cross[p:] += product(side, X)
-        side_sums[0] += side @ side[-1]
-        side_sums[1] += np.vecdot(side, side)
-        count += n
-        if ranges:
-            bounds.append(extremes(block.X))
-    if not count:
-        return None
-    total, sums = side_sums.item(0, -1), np.concatenate([cross[-1], side_sums[0, :-1]])
-    offset, cross = sums / total, cross[:-1]
-    for span in spans(len(cross), 128):  # in strips, so that no second matrix is needed
-        cross[span] -= sums[span, None] * offset[:p]
-    origin = np.concatenate([np.zeros(p) if shift is None else shift, y_shift])
-    y_squares = np.maximum(side_sums[1, :-1] - sums[p:] * offset[p:], 0)
-    return Moments(count, total, origin, offset, cross, y_squares, _widest(bounds))
 
 
 def _widest(ranges: Sequence[Array]) -> Array | None:

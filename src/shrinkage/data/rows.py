@@ -3,7 +3,7 @@
 Arrays in memory, files read in batches and Dask collections differ only in `reduce`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,10 +16,10 @@ from shrinkage.data.storage import (
     Array,
     Index,
     Matrix,
+    blocks_of,
     is_sparse,
     namespace,
     on_device,
-    spans,
     take,
     to_host,
 )
@@ -45,7 +45,7 @@ class Batch:
     X: Matrix
     y: Array  # one column per target
     weight: Array | None = None
-    cell: Array | None = None  # folds are unions of cells
+    fold: Array | None = None  # the number of each row's fold
     start: int = 0  # the number of rows that come before
 
     def __len__(self) -> int:
@@ -61,8 +61,8 @@ class Batch:
     def take(self, index: Index) -> "Batch":
         if not isinstance(index, slice) and len(index) and (np.diff(index) == 1).all():
             index = slice(int(index[0]), int(index[-1]) + 1)  # a view instead of a copy
-        weight, cell = (None if a is None else a[index] for a in (self.weight, self.cell))
-        return Batch(take(self.X, index), self.y[index], weight, cell)
+        weight, fold = (None if a is None else a[index] for a in (self.weight, self.fold))
+        return Batch(take(self.X, index), self.y[index], weight, fold)
 
     def copy(self) -> "Batch":
         """The same rows in memory of their own."""
@@ -77,19 +77,20 @@ class Batch:
 
     def blocks(self, index: Array | None = None, least: int = 1) -> Iterator["Batch"]:
         """The rows of positive weight, among `index` if given, a block at a time."""
-        size = max(least, BLOCK_ENTRIES // (self.X.shape[1] + self.y.shape[1]))
+        width = self.X.shape[1]
+        size = max(least, BLOCK_ENTRIES // (width + self.y.shape[1]))
         if index is None and size >= len(self):
-            pieces = iter([self])
+            views = iter([self])
         elif index is None:
-            pieces = (self.take(span) for span in spans(len(self), size))
+            views = (self.take(block) for block in blocks_of(len(self), size))
         else:
-            pieces = (self.take(index[span]) for span in spans(len(index), size))
-        return (block for block in map(Batch.counted, pieces) if len(block))
+            views = (self.take(index[block]) for block in blocks_of(len(index), size))
+        return (block for block in map(Batch.counted, views) if len(block))
 
-    def within(self, cells: Sequence[int]) -> "Batch":
-        """The same rows, with no weight outside the cells."""
-        assert self.cell is not None
-        return replace(self, weight=self.weights * np.isin(self.cell, cells))
+    def within(self, folds: Sequence[int]) -> "Batch":
+        """The same rows, with no weight outside the folds."""
+        assert self.fold is not None
+        return replace(self, weight=self.weights * np.isin(self.fold, folds))
 
 
 Rows = Source[Batch]
@@ -106,6 +107,22 @@ class Mapped(Generic[Item]):
         self, function: Callable[[Item], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         return self.source.reduce(partial(_composed, function, self.transform), merge)
+
+
+@dataclass(frozen=True)
+class InTurn:
+    """Batches one after another. It merges as it goes, so that memory does not grow with them."""
+
+    items: Callable[[], Iterable[Any]]
+
+    def reduce(
+        self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        held: list[Result] = []
+        for item in self.items():
+            held.append(function(item))
+            held = [merge(held)] if len(held) > 1 else held
+        return held[0]
 
 
 def _composed(outer: Callable[[Any], Result], inner: Callable[[Any], Any], item: Any) -> Result:
@@ -129,8 +146,8 @@ def stacked(batches: Sequence[Batch]) -> Batch:
     y = np.concatenate([batch.y for batch in batches])
     weighted = batches[0].weight is not None
     weight = np.concatenate([batch.weights for batch in batches]) if weighted else None
-    cells = [batch.cell for batch in batches if batch.cell is not None]
-    return Batch(X, y, weight, np.concatenate(cells) if cells else None)
+    folds = [batch.fold for batch in batches if batch.fold is not None]
+    return Batch(X, y, weight, np.concatenate(folds) if folds else None)
 
 
 def gathered(rows: Rows) -> Batch:

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from shrinkage.data.rows import BLOCK_ENTRIES, Batch
-from shrinkage.data.storage import EPS, Array, is_sparse, shifted, spans, take, to_host
+from shrinkage.data.storage import EPS, Array, blocks_of, is_sparse, shifted, take, to_host
 
 Scale = Literal["standard", "minmax", "robust"]
 SCALES = get_args(Scale)
@@ -47,12 +47,12 @@ def quantiles(batch: Batch, levels: Array) -> Array:
         X = X.tocsc()
         tail = min(levels.min(), 1 - levels.max())
         columns = columns[batch.weights @ (X != 0) > tail * (batch.weights.sum() - 1) - 1]
-    for span in spans(len(columns), max(1, BLOCK_ENTRIES // n)):
-        values = to_host(shifted(take(X, columns[span], axis=1)))[counted]
+    for block in blocks_of(len(columns), max(1, BLOCK_ENTRIES // n)):
+        values = to_host(shifted(take(X, columns[block], axis=1)))[counted]
         if (weight == 1).all():
-            found[:, columns[span]] = np.quantile(values, levels, axis=0)
+            found[:, columns[block]] = np.quantile(values, levels, axis=0)
         else:
-            found[:, columns[span]] = _weighted_quantiles(values, weight, levels)
+            found[:, columns[block]] = _weighted_quantiles(values, weight, levels)
     return found
 
 

@@ -10,6 +10,7 @@ Matrix: TypeAlias = Any  # a NumPy array, a SciPy sparse matrix or an array-API 
 Index: TypeAlias = Array | slice
 
 ALL = slice(None)
+STRIP = 128  # rows of a large matrix that are changed at a time, so that no second one is needed
 EPS = float(np.finfo(float).eps)
 
 
@@ -105,5 +106,6 @@ def extremes(X: Matrix) -> Array:
     return np.stack([to_host(xp.min(X, axis=0)), to_host(xp.max(X, axis=0))]).astype(float)
 
 
-def spans(length: int, step: int) -> list[slice]:
+def blocks_of(length: int, step: int) -> list[slice]:
+    """Consecutive slices of `step` places, which cover `length`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]

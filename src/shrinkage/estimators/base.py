@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,13 +9,18 @@ from numpy.typing import ArrayLike
 
 from shrinkage.data.conversion import numbers
 from shrinkage.data.storage import Array
-from shrinkage.estimators.fitting import fit
-from shrinkage.estimators.inputs import Inputs, column_names, remember_columns, require_same_columns
-from shrinkage.estimators.options import Options
-from shrinkage.estimators.prediction import matrix_to_predict, predictions
+from shrinkage.docstrings import documented
+from shrinkage.estimators.fitting import run_solver
+from shrinkage.estimators.inputs import Inputs, remember_columns
+from shrinkage.estimators.options import Options, descent_of
+from shrinkage.estimators.prediction import predictions
 from shrinkage.estimators.protocols import Estimator
 from shrinkage.selection.metrics import r2
 from shrinkage.solvers.solve import Solver
+from shrinkage.text import SHOWN_ROWS, html_summary
+
+AFTER_DESCENT = ("loss_history_", "gradient_", "intercept_gradient_")
+SHOWN_TARGETS = 5
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,48 +31,66 @@ class LinearModel(Options, Estimator):
 
     _summed: ClassVar[bool] = False
 
-    def _fit_at(self, solver: Solver, alphas: Array, inputs: Inputs) -> None:
+    _fitted_attributes: ClassVar[tuple[str, ...]] = (
+        *("coef_", "intercept_", "dual_gap_", "n_iter_", "n_features_in_", "feature_names_in_"),
+        *AFTER_DESCENT,
+    )
+
+    def _fit_at(
+        self, solver: Solver, alphas: Array, inputs: Inputs, start: Array | None = None
+    ) -> None:
         """Fit at one alpha, or at one for each target, and keep the result."""
         alphas = alphas[:, None] if len(alphas) > 1 else alphas
-        fits, traces = fit(solver, alphas, self._descent(solver.objective))
+        fits, histories = run_solver(solver, alphas, descent_of(self, solver.objective), start)
         coefs, single = fits.full_coefs()[:, 0], solver.problem.targets == 1
         self.coef_: Array = coefs[0] if single else coefs
         each_intercept = inputs.y_shape and self.fit_intercept
         self.intercept_: Any = fits.intercepts[:, 0] if each_intercept else fits.intercepts[0, 0]
         self.dual_gap_: Any = fits.gaps[0, 0] if single else fits.gaps[:, 0]
         self.n_iter_: Any = max(fits.steps.item(), 1) if single else np.maximum(fits.steps[:, 0], 1)
-        for name in ("loss_history_", "gradient_", "intercept_gradient_"):
+        for name in AFTER_DESCENT:
             vars(self).pop(name, None)
-        if traces:
-            gradients = np.array([trace.gradient for trace in traces])[0 if single else slice(None)]
-            self.loss_history_ = traces[0].losses if single else [trace.losses for trace in traces]
-            self.gradient_, self.intercept_gradient_ = gradients[..., :-1], gradients.T[-1]
+        if histories:
+            losses, gradients = (
+                [h.losses for h in histories],
+                np.array([h.gradient for h in histories]),
+            )
+            gradients = gradients[0] if single else gradients
+            self.loss_history_ = losses[0] if single else losses
+            self.intercept_gradient_, self.gradient_ = gradients.T[0], gradients[..., 1:]
         remember_columns(self, inputs.names, inputs.features)
 
+    @documented
     def predict(self, X: Any) -> Any:
         """One prediction per row. Device arrays stay on their device, and Dask stays lazy."""
         self._require_fitted()
-        coef = np.asarray(self.coef_)
-        if (
-            type(X) is np.ndarray
-            and X.shape == (1, *coef.shape)
-            and X.ndim == 2
-            and X.dtype.kind == "f"
-        ):
-            fitted = np.vdot(X, coef) + self.intercept_  # one row is worth a short cut
-            if isfinite(fitted.item()):
-                return np.array(fitted, ndmin=1)
-        names, X = column_names(X), matrix_to_predict(X)
-        require_same_columns(self, names, X.shape[1], coef)
-        return predictions(X, coef.astype(float, copy=False), self.intercept_)
+        return predictions(self, X, np.asarray(self.coef_), self.intercept_)
 
+    @documented
     def predict_one(self, values: ArrayLike) -> Any:
-        """The prediction for one row, given as its numbers."""
+        """The prediction for one row."""
         return self.predict(numbers(values, "The row")[None])[0]
 
+    @documented
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², the share of the variance of y that the predictions explain."""
         return r2(y, self.predict(X), sample_weight)
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the options and, once fitted, the largest coefficients."""
+        if not self.__sklearn_is_fitted__():
+            return html_summary(repr(self), "Not fitted yet.")
+        coefs, names = np.atleast_2d(self.coef_), getattr(self, "feature_names_in_", None)
+        sizes = np.abs(coefs).max(0)
+        facts = f"{np.count_nonzero(sizes):,} of {len(sizes):,} features are used"
+        if np.ndim(alpha := getattr(self, "alpha_", [])) == 0:
+            facts += f", at alpha {alpha:.4g}"
+        largest = np.argsort(-sizes, kind="stable")[: min(SHOWN_ROWS, np.count_nonzero(sizes))]
+        rows = [
+            [f"x{j}" if names is None else names[j], *coefs[:SHOWN_TARGETS, j]] for j in largest
+        ]
+        rows.append(["(intercept)", *np.broadcast_to(self.intercept_, len(coefs))[:SHOWN_TARGETS]])
+        return html_summary(repr(self), f"{facts}.", ["Feature", "Coefficient"], rows)
 
     def to_sklearn(self) -> Any:
         """The fitted scikit-learn `Ridge`, `Lasso` or `ElasticNet` that predicts the same.
@@ -97,6 +119,7 @@ class LinearModel(Options, Estimator):
 
     @property
     def sparse_coef_(self) -> Any:
+        """`coef_` as a SciPy matrix."""
         from scipy.sparse import csr_matrix
 
         return csr_matrix(self.coef_)

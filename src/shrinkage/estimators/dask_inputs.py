@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.costs import DENSE_LIMIT
 from shrinkage.data.cluster import (
     DaskSource,
     is_dask,
     partitions,
-    require_same_shuffles,
-    unrepeatable_shuffles,
+    require_paired,
+    shuffles,
 )
 from shrinkage.data.conversion import numbers
-from shrinkage.data.dataset import MOMENT_LIMIT
 from shrinkage.data.rows import Batch, Rows
 from shrinkage.data.storage import Array
 from shrinkage.estimators.inputs import Inputs, checked_batch, column_names
@@ -45,10 +45,10 @@ class DaskInputs(Inputs):
         return DaskSource([delayed(replace)(batch, start=start) for batch, start in numbered])
 
     def checked_groups(self, groups: Any) -> Array:
-        if unrepeatable_shuffles(self.rows.parts):
+        if shuffles(self.rows.parts, "disk" if is_dask(groups) else ""):
             raise ValueError(
-                "X is shuffled on disk, in another order on each pass, so its rows would not "
-                "stay with their groups. persist() the frame first."
+                "X is shuffled, so its rows might not stay with their groups. Pass a column of "
+                "the same frame as groups, or persist() the frame first."
             )
         return super().checked_groups(groups)
 
@@ -59,9 +59,9 @@ def dask_inputs(X: Any, y: Any, weight: Any) -> Inputs:
 
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimension(s).")
-    if X.shape[1] > MOMENT_LIMIT:
+    if X.shape[1] > DENSE_LIMIT:
         raise ValueError(
-            f"Dask input may have {MOMENT_LIMIT} features, and X has {X.shape[1]}. "
+            f"Dask input may have {DENSE_LIMIT} features, and X has {X.shape[1]}. "
             "Fit wide data in memory, with X.compute()."
         )
     y = y if is_dask(y) else numbers(y, "y")
@@ -79,7 +79,7 @@ def _aligned(given: dict[str, Any]) -> dict[str, list[Any]]:
     from dask import compute, delayed
 
     parts = {name: partitions(values) for name, values in given.items() if is_dask(values)}
-    require_same_shuffles(list(parts.values()))
+    require_paired(list(parts.values()), given.values())
     unsized = len(parts) == len(given) and not any(map(_known_sizes, given.values()))
     if unsized and all(_cut_alike(parts["X"], each) for each in parts.values()):
         return parts

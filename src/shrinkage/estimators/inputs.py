@@ -54,7 +54,7 @@ class Inputs:
 
 
 def inputs_in_memory(X: Any, y: Any, sample_weight: Any) -> Inputs:
-    y, sample_weight = computed_together(y, sample_weight)
+    X, y, sample_weight = computed_together(X, y, sample_weight)
     names, X, y = column_names(X), checked_matrix(X), numbers(y, "y")
     return Inputs(checked_batch(X, y, sample_weight), X.shape[1], names, y.shape[1:])
 

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage.checks import checked_number
 from shrinkage.data.storage import off_device
-from shrinkage.estimators.options import checked_number
+from shrinkage.docstrings import documented
+from shrinkage.estimators.options import objective_of
 from shrinkage.estimators.tuned import TunedModel
-from shrinkage.selection.criteria import adaptive_factors
+from shrinkage.selection.adaptive import adaptive_factors
 from shrinkage.selection.curve import Curve
+from shrinkage.selection.tuning import Choice
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.relaxation import GAMMAS
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SparseTunedModel(TunedModel):
+class L1TunedModel(TunedModel):
     # Accepted so that scikit-learn scripts run. They cannot change an exact answer.
     precompute: Any = "auto"
     selection: str = "cyclic"
@@ -25,48 +28,81 @@ class SparseTunedModel(TunedModel):
     n_jobs: int | None = None
 
 
+@documented
 @dataclass(eq=False, repr=False)
-class LassoCV(SparseTunedModel):
-    """`Lasso` with alpha chosen by cross-validation."""
+class LassoCV(L1TunedModel):
+    """`Lasso` with alpha chosen by cross-validation.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((200, 4))
+    >>> y = 3 * X[:, 0] + np.random.default_rng(1).standard_normal(200)
+    >>> LassoCV(rule="1se").fit(X, y).coef_ != 0
+    array([ True, False, False, False])
+    """
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class ElasticNetCV(SparseTunedModel):
-    """`ElasticNet` with alpha chosen by cross-validation, and `l1_ratio` too if it is a list."""
+class ElasticNetCV(L1TunedModel):
+    """`ElasticNet` with alpha chosen by cross-validation, and `l1_ratio` too if it is a list.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((200, 4))
+    >>> y = 3 * X[:, 0] + np.random.default_rng(1).standard_normal(200)
+    >>> ElasticNetCV(l1_ratio=[0.5, 1]).fit(X, y).score(X, y) > 0.9
+    True
+    """
 
     l1_ratio: ArrayLike = 0.5
 
     def _objectives(self, features: int) -> list[Objective]:
-        return [self._objective(features, ratio) for ratio in _listed("l1_ratio", self.l1_ratio)]
+        return [objective_of(self, features, ratio) for ratio in _listed("l1_ratio", self.l1_ratio)]
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class RelaxedLassoCV(SparseTunedModel):
-    """`RelaxedLasso` with alpha and `gamma` chosen together by cross-validation."""
+class RelaxedLassoCV(L1TunedModel):
+    """`RelaxedLasso` with alpha and `gamma` chosen together by cross-validation.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((200, 4))
+    >>> y = 3 * X[:, 0] + np.random.default_rng(1).standard_normal(200)
+    >>> RelaxedLassoCV().fit(X, y).coef_.round().tolist()
+    [3.0, 0.0, 0.0, 0.0]
+    """
+
+    _fitted_attributes = ("gamma_", *TunedModel._fitted_attributes)
 
     gamma: ArrayLike = GAMMAS
 
     def _objectives(self, features: int) -> list[Objective]:
-        lasso, gammas = self._objective(features, 1.0), _listed("gamma", self.gamma)
+        lasso, gammas = objective_of(self, features, 1.0), _listed("gamma", self.gamma)
         return [replace(lasso, gamma=checked_number("gamma", gamma, most=1)) for gamma in gammas]
 
-    def _keep_curves(self, curves: list[Curve], best: int, objective: Objective) -> None:
-        super()._keep_curves(curves, best, objective)
+    def _keep(self, curves: list[Curve], choice: Choice, objective: Objective) -> None:
+        super()._keep(curves, choice, objective)
         self.gamma_ = np.float64(objective.gamma)
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class AdaptiveLassoCV(SparseTunedModel):
+class AdaptiveLassoCV(L1TunedModel):
     """A lasso that penalises each feature by one over its ridge slope, to the `power`.
 
     The ridge slopes are learned again inside each fold.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((200, 4))
+    >>> y = 3 * X[:, 0] + np.random.default_rng(1).standard_normal(200)
+    >>> AdaptiveLassoCV(rule="1se").fit(X, y).coef_ != 0
+    array([ True, False, False, False])
     """
 
     scale: Any = "standard"
     power: float = 1.0
 
     def _objectives(self, features: int) -> list[Objective]:
-        lasso, power = self._objective(features, 1.0), checked_number("power", self.power)
+        lasso, power = objective_of(self, features, 1.0), checked_number("power", self.power)
         assert not callable(lasso.penalty_factor)
         factors = partial(adaptive_factors, factor=lasso.penalty_factor, power=power)
         return [replace(lasso, penalty_factor=factors)]

@@ -1,21 +1,23 @@
 """The options that every estimator and `path` share, and their checks."""
 
 import logging
-from collections.abc import Collection
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage.checks import checked_count, checked_number, require_choice
 from shrinkage.data.conversion import numbers
 from shrinkage.data.scaling import SCALES, Scale
 from shrinkage.data.storage import Array
 from shrinkage.solvers.descent import RULES, Descent
-from shrinkage.solvers.objective import TOLERANCE, Objective
+from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.tolerances import PROMISED_GAP
 
 EXACT_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
+GRID_ALPHAS = 100
 logger = logging.getLogger("shrinkage")
 
 
@@ -23,7 +25,7 @@ logger = logging.getLogger("shrinkage")
 class Options:
     fit_intercept: bool = True
     positive: bool = False
-    tol: float = TOLERANCE
+    tol: float = PROMISED_GAP
     max_iter: int | None = None
     scale: Scale | None = None
     penalty_factor: ArrayLike | None = None
@@ -33,87 +35,75 @@ class Options:
     patience: int | None = None
     decay: bool = True
 
-    def _objective(self, features: int, l1_ratio: float, summed: bool = False) -> Objective:
-        require_choice("fit_intercept", self.fit_intercept, (True, False))
-        require_choice("positive", self.positive, (True, False))
-        require_choice("scale", self.scale, (None, *SCALES))
-        factor = None
-        if self.penalty_factor is not None:
-            factor = _per_feature("penalty_factor", self.penalty_factor, features)
-            if (factor < 0).any():
-                raise ValueError("penalty_factor must not be negative.")
-        bounds = self._bounds(features)
-        dropped = np.isinf(factor) if factor is not None else False
-        if bounds is not None and (dropped & ((bounds[0] > 0) | (bounds[1] < 0))).any():
-            raise ValueError("An infinite penalty_factor drops a feature whose bounds exclude 0.")
-        return Objective(
-            l1_ratio=checked_number("l1_ratio", l1_ratio, most=1),
-            summed=summed,
-            scale=self.scale,
-            penalty_factor=factor,
-            bounds=bounds,
-            tol=checked_number("tol", self.tol),
-            max_iter=None if self.max_iter is None else checked_count("max_iter", self.max_iter),
-        )
 
-    def _bounds(self, features: int) -> tuple[Array, Array] | None:
-        if self.bounds is None and not self.positive:
-            return None
-        pair = (None, None) if self.bounds is None else self.bounds
-        if not hasattr(pair, "__len__") or len(pair) != 2:
-            raise ValueError("bounds must be a pair (lower, upper).")
-        lower, upper = (
-            _per_feature("bounds", default if given is None else given, features)
-            for given, default in zip(pair, (-np.inf, np.inf), strict=True)
-        )
-        lower = np.maximum(lower, 0) if self.positive else lower
-        if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
-            raise ValueError("bounds leave no value for some feature: lower is above upper.")
-        return None if np.isinf(lower).all() and np.isinf(upper).all() else (lower, upper)
+def objective_of(
+    options: Options, features: int, l1_ratio: float, summed: bool = False
+) -> Objective:
+    """What the options ask to minimise. `summed` weighs alpha against RSS, as `Ridge` does."""
+    require_choice("fit_intercept", options.fit_intercept, (True, False))
+    require_choice("positive", options.positive, (True, False))
+    require_choice("scale", options.scale, (None, *SCALES))
+    factor = None
+    if options.penalty_factor is not None:
+        factor = _per_feature("penalty_factor", options.penalty_factor, features)
+        if (factor < 0).any():
+            raise ValueError("penalty_factor must not be negative.")
+    bounds = _bounds(options, features)
+    dropped = np.isinf(factor) if factor is not None else False
+    if bounds is not None and (dropped & ((bounds[0] > 0) | (bounds[1] < 0))).any():
+        raise ValueError("An infinite penalty_factor drops a feature whose bounds exclude 0.")
+    return Objective(
+        l1_ratio=checked_number("l1_ratio", l1_ratio, most=1),
+        summed=summed,
+        scale=options.scale,
+        penalty_factor=factor,
+        bounds=bounds,
+        tol=checked_number("tol", options.tol),
+        max_iter=None if options.max_iter is None else checked_count("max_iter", options.max_iter),
+    )
 
-    def _descent(self, objective: Objective) -> Descent | None:
-        """The teaching solver that was asked for, if any."""
-        require_choice("solver", self.solver, EXACT_SOLVERS + RULES)
-        if self.solver in EXACT_SOLVERS:
-            if self.learning_rate is not None or self.patience is not None:
-                raise ValueError(f"learning_rate and patience need a solver among {RULES}.")
-            return None
-        if self.solver == "gradient" and objective.l1_ratio > 0:
-            raise ValueError(
-                'solver="gradient" needs a smooth penalty, and the L1 penalty has no gradient '
-                'at 0. Use "proximal" or "subgradient".'
-            )
-        if self.solver != "proximal" and objective.bounds is not None:
-            raise ValueError(f'solver="{self.solver}" cannot keep to bounds. Use "proximal".')
-        if objective.gamma < 1:
-            raise ValueError('The relaxed lasso needs solver="auto".')
-        rate, patience = self.learning_rate, self.patience
-        if rate is not None and not checked_number("learning_rate", rate):
-            raise ValueError("learning_rate must be above 0.")
-        patience = None if patience is None else checked_count("patience", patience)
-        return Descent(self.solver, rate, patience, self.decay, _log_progress)  # type: ignore[arg-type]
+
+def _bounds(options: Options, features: int) -> tuple[Array, Array] | None:
+    if options.bounds is None and not options.positive:
+        return None
+    pair = (None, None) if options.bounds is None else options.bounds
+    if not hasattr(pair, "__len__") or len(pair) != 2:
+        raise ValueError("bounds must be a pair (lower, upper).")
+    lower, upper = (
+        _per_feature("bounds", default if given is None else given, features)
+        for given, default in zip(pair, (-np.inf, np.inf), strict=True)
+    )
+    lower = np.maximum(lower, 0) if options.positive else lower
+    if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+        raise ValueError("bounds leave no value for some feature: lower is above upper.")
+    return None if np.isinf(lower).all() and np.isinf(upper).all() else (lower, upper)
+
+
+def descent_of(options: Options, objective: Objective) -> Descent | None:
+    """The teaching solver that was asked for, if any."""
+    require_choice("solver", options.solver, EXACT_SOLVERS + RULES)
+    if options.solver in EXACT_SOLVERS:
+        if options.learning_rate is not None or options.patience is not None:
+            raise ValueError(f"learning_rate and patience need a solver among {RULES}.")
+        return None
+    if options.solver == "gradient" and objective.l1_ratio > 0:
+        raise ValueError(
+            'solver="gradient" needs a smooth penalty, and the L1 penalty has no gradient '
+            'at 0. Use "proximal" or "subgradient".'
+        )
+    if options.solver != "proximal" and objective.bounds is not None:
+        raise ValueError(f'solver="{options.solver}" cannot keep to bounds. Use "proximal".')
+    if objective.gamma < 1:
+        raise ValueError('The relaxed lasso needs solver="auto".')
+    rate, patience = options.learning_rate, options.patience
+    if rate is not None and not checked_number("learning_rate", rate):
+        raise ValueError("learning_rate must be above 0.")
+    patience = None if patience is None else checked_count("patience", patience)
+    return Descent(options.solver, rate, patience, options.decay, _log_progress)  # type: ignore[arg-type]
 
 
 def _log_progress(epoch: int, loss: float) -> None:
     logger.info("epoch %d: loss %.9g", epoch, loss)
-
-
-def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if isinstance(value, np.ndarray | list) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
-
-
-def checked_number(name: str, value: Any, most: float = np.inf) -> float:
-    if not isinstance(value, float | Real) or not 0 <= float(value) <= most or value == np.inf:
-        allowed = "a finite number that is not negative" if most == np.inf else f"from 0 to {most}"
-        raise ValueError(f"{name} must be {allowed}; got {value!r}.")
-    return float(value)
-
-
-def checked_count(name: str, value: Any, least: int = 1) -> int:
-    if not isinstance(value, int | Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}.")
-    return int(value)
 
 
 def checked_alphas(name: str, values: Any) -> Array:
@@ -130,7 +120,7 @@ def checked_grid(alphas: Any, eps: Any) -> Array | int:
     if eps is not None and not checked_number("eps", eps, most=1):
         raise ValueError("eps must be above 0.")
     if alphas is None or isinstance(alphas, int | Integral):
-        return 100 if alphas is None else checked_count("alphas", alphas)
+        return GRID_ALPHAS if alphas is None else checked_count("alphas", alphas)
     return np.sort(checked_alphas("alphas", alphas))[::-1]
 
 

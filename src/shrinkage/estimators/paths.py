@@ -6,18 +6,34 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from shrinkage.data.storage import Array, namespace
+from shrinkage.docstrings import documented, documented_with
 from shrinkage.estimators.arguments import checked_inputs
-from shrinkage.estimators.fitting import fit
-from shrinkage.estimators.inputs import column_names, require_same_columns
-from shrinkage.estimators.options import Options, checked_grid
-from shrinkage.estimators.prediction import matrix_to_predict, predictions
+from shrinkage.estimators.fitting import run_solver
+from shrinkage.estimators.options import (
+    GRID_ALPHAS,
+    Options,
+    checked_grid,
+    descent_of,
+    objective_of,
+)
+from shrinkage.estimators.prediction import predictions
 from shrinkage.solvers.grid import default_grid
 from shrinkage.solvers.solve import Solver
 
 
+@documented_with(
+    alphas="The alphas, decreasing.",
+    coefs="A row of slopes for each alpha. If y has columns, targets are the second axis.",
+    intercepts="The intercept for each alpha.",
+    gaps="The duality gap for each alpha, in units of RSS / 2n.",
+)
 @dataclass(frozen=True)
 class Path:
-    """One row per alpha. If y has columns, targets are the second axis."""
+    """The fits along a grid of alphas, as `path` returns them.
+
+    >>> path([[0], [1], [2]], [0, 3, 6], alphas=[1, 0]).predict([[3]])
+    array([[6., 9.]])
+    """
 
     alphas: Array
     coefs: Array
@@ -27,46 +43,52 @@ class Path:
 
     @property
     def n_features_in_(self) -> int:
+        """The number of features."""
         return self.coefs.shape[-1]
 
+    @documented
     def predict(self, X: Any) -> Any:
         """Predictions by row of X, then alpha, then target if y had columns."""
-        names, X = column_names(X), matrix_to_predict(X)
-        require_same_columns(self, names, X.shape[1])
-        fitted = predictions(X, self.coefs.reshape(-1, X.shape[1]), self.intercepts.ravel())
+        fitted = predictions(
+            self, X, self.coefs.reshape(-1, self.n_features_in_), self.intercepts.ravel()
+        )
         if self.coefs.ndim == 2:
             return fitted
         return namespace(fitted).reshape(fitted, (-1, *self.intercepts.shape))
 
+    @documented_with(target="Which column of y to draw, if it had several.")
     def plot(self, ax: Any = None, names: Any = None, target: int = 0) -> Any:
         """Draw the coefficients against alpha, and return the Matplotlib axes."""
-        from shrinkage.report.plots import plot_path
+        from shrinkage.plots import plot_path
 
         coefs = self.coefs if self.coefs.ndim == 2 else self.coefs[:, target]
         return plot_path(self.alphas, coefs, self.feature_names_in_ if names is None else names, ax)
 
 
+@documented_with(eps="The last alpha over the first; by default 0.001.")
 def path(
     X: Any,
     y: Any,
     *,
     l1_ratio: float = 1.0,
-    alphas: ArrayLike = 100,
+    alphas: ArrayLike = GRID_ALPHAS,
     eps: float | None = None,
     sample_weight: Any = None,
     **options: Any,
 ) -> Path:
-    """Minimise the `ElasticNet` objective at each alpha, with the estimators' other options.
+    """Minimise the `ElasticNet` objective at each alpha, and return the `Path`.
 
-    `alphas` is the grid, or how many values to take from the data: from the alpha at which
-    the first feature enters down to `eps` (by default 0.001) times that.
+    A grid that is taken from the data starts at the alpha at which the first feature enters.
+
+    >>> path([[0], [1], [2]], [0, 3, 6], alphas=3, eps=0.25).coefs.round(2).ravel().tolist()
+    [0.0, 1.5, 2.25]
     """
     inputs, settings = checked_inputs(X, y, sample_weight), Options(**options)
-    objective, grid = settings._objective(inputs.features, l1_ratio), checked_grid(alphas, eps)
+    objective, grid = objective_of(settings, inputs.features, l1_ratio), checked_grid(alphas, eps)
     dataset = inputs.dataset(settings.fit_intercept, settings.scale)
     solver = Solver(dataset.problem(), objective)
     grid = default_grid(solver, grid, eps) if isinstance(grid, int) else grid
-    fits, _ = fit(solver, grid, settings._descent(objective))
+    fits, _ = run_solver(solver, grid, descent_of(settings, objective))
     coefs, intercepts, gaps = (
         values.swapaxes(0, 1) if inputs.y_shape else values[0]
         for values in (fits.full_coefs(), fits.intercepts, fits.gaps)

@@ -3,17 +3,21 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from shrinkage.data.dataset import MOMENT_LIMIT, NO_ROWS, AnyMoments, plain_moments
+from shrinkage import costs
+from shrinkage.checks import checked_number
+from shrinkage.data.dataset import NO_ROWS, AnyMoments, plain_moments
 from shrinkage.data.moments import merged
 from shrinkage.data.problem import DesignProblem, GramProblem
 from shrinkage.data.rows import Batch, gathered
-from shrinkage.data.storage import is_float64, is_sparse
+from shrinkage.data.storage import Array, is_float64, is_sparse
+from shrinkage.docstrings import documented
 from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import Inputs, require_same_columns
-from shrinkage.estimators.options import checked_alphas, checked_number
+from shrinkage.estimators.options import checked_alphas, objective_of
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
 
@@ -22,13 +26,14 @@ from shrinkage.solvers.solve import Solver
 class PlainModel(LinearModel):
     alpha: ArrayLike = 1.0
 
-    def _own_objective(self, features: int) -> Objective:
-        return self._objective(features, self.l1_ratio, self._summed)  # type: ignore[attr-defined]
+    def _objective(self, features: int) -> Objective:
+        return objective_of(self, features, self.l1_ratio, self._summed)  # type: ignore[attr-defined]
 
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
-        """Fit the model. Weights count as repeated rows. The input is always checked."""
+        """Fit the model, and return it."""
         inputs = checked_inputs(X, y, sample_weight)
-        objective = self._own_objective(inputs.features)
+        objective = self._objective(inputs.features)
         solver, moments = self._without_moments(inputs, objective), None
         if solver is None:
             dataset = inputs.dataset(self.fit_intercept, self.scale)
@@ -37,7 +42,7 @@ class PlainModel(LinearModel):
         self._solve(solver, inputs)
         # What `partial_fit` goes on from. Rows are copied, as the caller may reuse their memory.
         self._seen: AnyMoments | Batch | None = moments
-        if moments is None and inputs.features <= MOMENT_LIMIT:
+        if moments is None and inputs.features <= costs.DENSE_LIMIT:
             self._seen = gathered(inputs.rows).copy()
         self._incremental = False
         return self
@@ -45,23 +50,32 @@ class PlainModel(LinearModel):
     def _without_moments(self, inputs: Inputs, objective: Objective) -> Solver | None:
         """With many columns and a strong penalty, most of the Gram matrix would go unused."""
         rows, p = inputs.rows, inputs.features
-        if not (isinstance(rows, Batch) and 600 <= p < len(rows) <= 8 * p and objective.l1_ratio):
+        if not (isinstance(rows, Batch) and costs.may_skip_moments(len(rows), p)):
             return None
-        if inputs.y_shape or rows.weight is not None or not is_float64(rows.X):
+        if (
+            not objective.l1_ratio
+            or inputs.y_shape
+            or rows.weight is not None
+            or not is_float64(rows.X)
+        ):
             return None
         solver = Solver(DesignProblem(rows, self.fit_intercept), objective)
-        return solver if solver.is_sparse_at(checked_alphas("alpha", self.alpha)[0]) else None
+        drawn = solver.share_drawn(checked_alphas("alpha", self.alpha)[0])
+        return solver if drawn < costs.FEW_DRAWN else None
 
+    @documented
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add rows. The model becomes the one that `fit` gives on all the rows so far."""
         inputs = checked_inputs(X, y, sample_weight)
-        objective, ranges = self._own_objective(inputs.features), self.scale == "minmax"
+        objective, ranges = self._objective(inputs.features), self.scale == "minmax"
         if self.scale == "robust":
             raise ValueError(
                 'partial_fit cannot learn scale="robust", which needs all rows at once.'
             )
-        if inputs.features > MOMENT_LIMIT:
-            raise ValueError(f"partial_fit takes {MOMENT_LIMIT} features; X has {inputs.features}.")
+        if inputs.features > costs.DENSE_LIMIT:
+            raise ValueError(
+                f"partial_fit takes {costs.DENSE_LIMIT} features; X has {inputs.features}."
+            )
         earlier = getattr(self, "_seen", None)
         if isinstance(earlier, Batch):
             earlier = plain_moments(earlier, ranges)
@@ -89,7 +103,13 @@ class PlainModel(LinearModel):
             raise ValueError(
                 f"alpha has {len(alphas)} values, but y has {problem.targets} columns."
             )
-        self._fit_at(solver, alphas, inputs)
+        self._fit_at(solver, alphas, inputs, self._warm_start(problem.targets, problem.features))
+
+    def _warm_start(self, targets: int, features: int) -> Array | None:
+        if not (getattr(self, "warm_start", False) and "coef_" in vars(self)):
+            return None
+        last = np.atleast_2d(np.asarray(self.coef_, float))
+        return last if last.shape == (targets, features) and np.isfinite(last).all() else None
 
     def __getstate__(self) -> dict[str, Any]:
         """What a fit has seen is large and private, so only `partial_fit` saves its moments."""
@@ -98,9 +118,17 @@ class PlainModel(LinearModel):
         return {**vars(self), "_seen": None}
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class Ridge(PlainModel):
-    """Minimise RSS + alpha ‖w‖². `alpha` may hold one value for each target."""
+    """Minimise RSS + alpha ‖w‖², which shrinks every slope and removes none.
+
+    >>> X, y = [[0, 1], [1, 0], [2, 0], [3, 1]], [1, 3, 5, 7]
+    >>> Ridge(alpha=5).fit(X, y).coef_.round(2)
+    array([1., 0.])
+    """
+
+    _fitted_attributes = (*PlainModel._fitted_attributes, "solver_")
 
     l1_ratio: ClassVar[float] = 0.0
     _summed: ClassVar[bool] = True
@@ -114,34 +142,54 @@ class Ridge(PlainModel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SparseModel(PlainModel):
+class L1Model(PlainModel):
+    warm_start: bool = False
     # Accepted so that scikit-learn scripts run. They cannot change an exact answer.
     precompute: Any = False
-    warm_start: bool = False
     selection: str = "cyclic"
 
 
+@documented
 @dataclass(eq=False, repr=False)
-class Lasso(SparseModel):
-    """Minimise RSS / 2n + alpha ‖w‖₁."""
+class Lasso(L1Model):
+    """Minimise RSS / 2n + alpha ‖w‖₁, which sets the weaker slopes to exactly zero.
+
+    >>> X, y = [[0, 1], [1, 0], [2, 0], [3, 1]], [1, 3, 5, 7]
+    >>> Lasso(alpha=0.5).fit(X, y).coef_
+    array([1.6, 0. ])
+    """
 
     l1_ratio: ClassVar[float] = 1.0
 
 
+@documented
 @dataclass(eq=False, repr=False, kw_only=True)
-class ElasticNet(SparseModel):
-    """Minimise RSS / 2n + alpha l1_ratio ‖w‖₁ + alpha (1 − l1_ratio) ‖w‖² / 2."""
+class ElasticNet(L1Model):
+    """Minimise RSS / 2n + alpha l1_ratio ‖w‖₁ + alpha (1 − l1_ratio) ‖w‖² / 2.
+
+    It gives zeros as the lasso does, and shares an effect among correlated features as ridge does.
+
+    >>> X, y = [[0, 1], [1, 0], [2, 0], [3, 1]], [1, 3, 5, 7]
+    >>> ElasticNet(alpha=0.5, l1_ratio=0.5).fit(X, y).coef_
+    array([1.5, 0. ])
+    """
 
     l1_ratio: float = 0.5
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class RelaxedLasso(Lasso):
-    """`gamma` times the lasso, plus 1 − `gamma` times least squares on the features it chose."""
+    """`gamma` times the lasso, plus 1 − `gamma` times least squares on the features it chose.
+
+    >>> X, y = [[0, 1], [1, 0], [2, 0], [3, 1]], [1, 3, 5, 7]
+    >>> RelaxedLasso(alpha=0.5, gamma=0.5).fit(X, y).coef_
+    array([1.8, 0. ])
+    """
 
     _: KW_ONLY
     gamma: float = 0.5
 
-    def _own_objective(self, features: int) -> Objective:
+    def _objective(self, features: int) -> Objective:
         gamma = checked_number("gamma", self.gamma, most=1)
-        return replace(super()._own_objective(features), gamma=gamma)
+        return replace(super()._objective(features), gamma=gamma)

@@ -23,9 +23,11 @@ class Estimator:
         return {parameter.name: parameter.default for parameter in named}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options, by name. `deep` is accepted for scikit-learn, and changes nothing."""
         return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
+        """Change options by name, and return the estimator."""
         known = self.get_params()
         for name, value in params.items():
             if name not in known:
@@ -89,10 +91,13 @@ class Estimator:
         return self
 
     def set_fit_request(self, **aliases: bool | str | None) -> Self:
+        """Tell scikit-learn's metadata routing what `fit` takes."""
         return self._request("fit", aliases)
 
     def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
+        """Tell scikit-learn's metadata routing what `partial_fit` takes."""
         return self._request("partial_fit", aliases)
 
     def set_score_request(self, **aliases: bool | str | None) -> Self:
+        """Tell scikit-learn's metadata routing what `score` takes."""
         return self._request("score", aliases)

@@ -6,24 +6,37 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage import costs
 from shrinkage.data.rows import gathered
 from shrinkage.data.storage import ALL, Array, is_sparse
+from shrinkage.docstrings import documented
+from shrinkage.errors import warn
 from shrinkage.estimators.arguments import checked_inputs
-from shrinkage.estimators.fitting import warn
 from shrinkage.estimators.inputs import Inputs
-from shrinkage.estimators.options import checked_alphas, checked_grid
-from shrinkage.estimators.scoring import loss_of
+from shrinkage.estimators.options import checked_alphas, checked_grid, objective_of
+from shrinkage.estimators.scoring import measure_of
+from shrinkage.estimators.splitting import DEFAULT_FOLDS
 from shrinkage.estimators.tuned import TunedModel
-from shrinkage.selection.curve import Curve
+from shrinkage.selection.curve import EVERYTHING, Curve, View
 from shrinkage.selection.leave_one_out import left_out_predictions
+from shrinkage.selection.tuning import choose
 from shrinkage.solvers.objective import Objective
-from shrinkage.solvers.ridge import is_decomposable
 from shrinkage.solvers.solve import Solver
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class RidgeCV(TunedModel):
-    """`Ridge` with alpha chosen by exact leave-one-out, unless `cv` says otherwise."""
+    """`Ridge` with alpha chosen by exact leave-one-out, unless `cv` says otherwise.
+
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((200, 4))
+    >>> y = 3 * X[:, 0] + np.random.default_rng(1).standard_normal(200)
+    >>> float(RidgeCV(alphas=[1, 100]).fit(X, y).alpha_)
+    1.0
+    """
+
+    _fitted_attributes = ("best_score_", "cv_results_", *TunedModel._fitted_attributes)
 
     alphas: ArrayLike | None = None
     _: KW_ONLY
@@ -35,7 +48,7 @@ class RidgeCV(TunedModel):
     _summed: ClassVar[bool] = True
 
     def _objectives(self, features: int) -> list[Objective]:
-        return [self._objective(features, 0.0, summed=True)]
+        return [objective_of(self, features, 0.0, summed=True)]
 
     def _grid(self) -> Array | int:
         """As in scikit-learn, a lone number is an alpha here, and not a count of them."""
@@ -46,42 +59,52 @@ class RidgeCV(TunedModel):
     def _measures_squared_error(self) -> bool:
         return super()._measures_squared_error and self.scoring is None
 
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose alpha, then fit all rows. With groups or bounds, five folds are the default."""
-        inputs, cv = checked_inputs(X, y, sample_weight), self.cv
-        (objective,) = self._objectives(inputs.features)
-        bounded, any_free = objective.bounds is not None, np.any(objective.penalty_factor == 0)
-        decomposable = is_decomposable(is_sparse(X), inputs.count, inputs.features, bool(any_free))
-        if cv is None and groups is None and decomposable:
-            cv = "loo"
-        if bounded and isinstance(cv, str) and cv == "loo":
-            cv = 5
-        if self.store_cv_results and not (isinstance(cv, str) and cv == "loo"):
-            raise ValueError("store_cv_results needs leave-one-out, without bounds or groups.")
-        each = self.alpha_per_target and inputs.y_shape not in ((), (1,))
-        views = [(slice(t, t + 1), ALL) for t in range(inputs.y_shape[0])] if each else [(ALL, ALL)]
-        loss = loss_of(self.scoring, each)
-        (solver,), (curves,) = self._scan(inputs, y, groups, cv, loss, views)
-        undefined = loss is not None and any(map(_tells_nothing, curves))
+        """Choose alpha, fit all rows with it, and return the model."""
+        inputs = checked_inputs(X, y, sample_weight)
+        cv, each = (
+            self._cv(inputs, is_sparse(X), groups),
+            self.alpha_per_target and inputs.y_shape > (1,),
+        )
+        views = (
+            [View(slice(t, t + 1), ALL) for t in range(inputs.y_shape[0])] if each else [EVERYTHING]
+        )
+        measure = measure_of(self.scoring, each)
+        (solver,), by_view = self._tune(inputs, y, groups, cv, measure, views)
+        undefined = measure is not None and any(_tells_nothing(curve) for (curve,) in by_view)
         if undefined:
             warn(
                 f"scoring={self.scoring!r} cannot rank the alphas; R², for one, is undefined on "
                 "a fold of one row. Alpha was chosen by mean squared error instead."
             )
-            (solver,), (curves,) = self._scan(inputs, y, groups, cv, None, views)
-        places = [curve.chosen(self.rule) for curve in curves]
-        alphas, errors = np.array(
-            [(c.alphas[i], c.mean[i]) for c, i in zip(curves, places, strict=True)]
-        ).T
-        scores = np.full_like(errors, np.nan) if undefined else -errors
-        self._keep_curves(curves[:1], 0, solver.objective)
-        if each and self._measures_squared_error:
-            self.mse_path_ = np.squeeze([curve.errors for curve in curves])
-        self.alpha_, self.best_score_ = (alphas, scores) if each else (alphas[0], scores[0])
+            (solver,), by_view = self._tune(inputs, y, groups, cv, None, views)
+        choices = [choose(curves, self.rule) for curves in by_view]
+        alphas = np.array([choice.alpha for choice in choices])
+        scores = np.array([np.nan if undefined else -c.curve.mean[c.place] for c in choices])
+        self._keep([choice.curve for choice in choices], choices[0], solver.objective)
+        self.alphas_ = choices[0].curve.alphas
+        self.alpha_ = alphas if each else alphas[0]
+        self.best_score_: Any = scores if each else scores[0]
         if self.store_cv_results:
             self.cv_results_ = self._cv_results(solver, inputs)
         self._fit_at(solver, alphas, inputs)
         return self
+
+    def _cv(self, inputs: Inputs, sparse: bool, groups: Any) -> Any:
+        """Leave-one-out where it is possible and nothing else was asked for."""
+        cv, (objective,) = self.cv, self._objectives(inputs.features)
+        any_free = bool(np.any(objective.penalty_factor == 0))
+        if (
+            cv is None
+            and groups is None
+            and costs.has_spectrum(sparse, inputs.count, inputs.features, any_free)
+        ):
+            cv = "loo"
+        leaves_one_out = isinstance(cv, str) and cv == "loo"
+        if self.store_cv_results and (objective.bounds is not None or not leaves_one_out):
+            raise ValueError("store_cv_results needs leave-one-out, without bounds or groups.")
+        return DEFAULT_FOLDS if leaves_one_out and objective.bounds is not None else cv
 
     def _cv_results(self, solver: Solver, inputs: Inputs) -> Array:
         """By row, target and alpha, in the caller's order: squared errors, or predictions."""

@@ -1,4 +1,4 @@
-"""`RidgeCV`'s `scoring`, as a loss of the predictions."""
+"""`RidgeCV`'s `scoring`, as a measure of error in the predictions."""
 
 from functools import partial
 from inspect import signature
@@ -8,10 +8,10 @@ import numpy as np
 
 from shrinkage.data.storage import Array
 from shrinkage.estimators.protocols import Estimator
-from shrinkage.selection.cross_validation import Loss
+from shrinkage.selection.cross_validation import Measure
 from shrinkage.selection.metrics import mae, mse, r2, rmse
 
-OWN: dict[str, Loss] = {
+OWN: dict[str, Measure] = {
     "neg_mean_squared_error": mse,
     "neg_root_mean_squared_error": rmse,
     "neg_mean_absolute_error": mae,
@@ -29,14 +29,14 @@ class _Identity(Estimator):
         return r2(y, fitted, sample_weight)
 
 
-def loss_of(scoring: Any, per_target: bool) -> Loss | None:
-    """The loss to minimise. A scorer sees all targets at once, unless each has its own alpha."""
+def measure_of(scoring: Any, per_target: bool) -> Measure | None:
+    """The measure to minimise. A scorer sees all targets at once, unless each has its own alpha."""
     if scoring is None:
         return None
-    return partial(_by_target if per_target else _jointly, _measure_of(scoring))
+    return partial(_by_target if per_target else _jointly, _negated_score(scoring))
 
 
-def _measure_of(scoring: Any) -> Loss:
+def _negated_score(scoring: Any) -> Measure:
     if callable(scoring):
         return partial(_negated, scoring)
     if scoring in OWN:
@@ -48,12 +48,12 @@ def _measure_of(scoring: Any) -> Loss:
     return partial(_negated, get_scorer(scoring))
 
 
-def _jointly(measure: Loss, y: Array, fitted: Array, weight: Array | None) -> float | Array:
+def _jointly(measure: Measure, y: Array, fitted: Array, weight: Array | None) -> float | Array:
     one_target = y.shape[1] == 1
     return measure(y[:, 0], fitted[:, 0], weight) if one_target else measure(y, fitted, weight)
 
 
-def _by_target(measure: Loss, y: Array, fitted: Array, weight: Array | None) -> Array:
+def _by_target(measure: Measure, y: Array, fitted: Array, weight: Array | None) -> Array:
     return np.array([measure(*pair, weight) for pair in zip(y.T, fitted.T, strict=True)])
 
 

@@ -8,22 +8,31 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.checks import checked_count
 from shrinkage.data.storage import Array
+from shrinkage.docstrings import documented_with
 from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.fitting import warn_if_short
-from shrinkage.estimators.options import checked_alphas, checked_count
+from shrinkage.estimators.options import checked_alphas
 from shrinkage.estimators.plain import PlainModel
-from shrinkage.estimators.splitting import splits_of
-from shrinkage.selection.cross_validation import cross_validate
+from shrinkage.estimators.splitting import DEFAULT_FOLDS, cross_validation_of
+from shrinkage.selection.tuning import Candidate, choose, tune
+from shrinkage.solvers.grid import log_uniform
 from shrinkage.solvers.solve import Solver
+
+LISTS = {"l1_ratio": "The shares of L1 penalty to try.", "scale": "The scalings to try."}
+COLUMNS = ("alpha", "l1_ratio", "scale", "mse", "standard_error")
 
 
 @dataclass(frozen=True)
 class Search:
-    table: dict[str, Array]  # columns alpha, l1_ratio, scale, mse and standard_error; best first
+    """What a search found."""
+
+    table: dict[str, Array]  # the `COLUMNS`, with the best row first
     best: PlainModel  # refitted on all rows
 
 
+@documented_with(alpha="The alphas to try.", **LISTS)
 def grid_search(
     estimator: PlainModel,
     X: Any,
@@ -32,15 +41,23 @@ def grid_search(
     alpha: Sequence[float],
     l1_ratio: Sequence[float] | None = None,
     scale: Sequence[str | None] | None = None,
-    cv: Any = 5,
+    cv: Any = DEFAULT_FOLDS,
     sample_weight: Any = None,
     groups: Any = None,
 ) -> Search:
-    """Cross-validate every combination. Options left out keep the estimator's value."""
+    """Cross-validate every combination. Options left out keep the estimator's value.
+
+    Returns a `Search`, whose `table` has every trial and whose `best` is refitted on all rows.
+
+    >>> X, y = [[x] for x in range(10)], list(range(10))
+    >>> grid_search(Ridge(), X, y, alpha=[0.1, 10]).best
+    Ridge(alpha=0.1)
+    """
     trials = product(checked_alphas("alpha", alpha).tolist(), *_choices(estimator, l1_ratio, scale))
     return _search(estimator, list(trials), X, y, cv, sample_weight, groups)
 
 
+@documented_with(alpha="(low, high), between which alphas are drawn log-uniformly.", **LISTS)
 def random_search(
     estimator: PlainModel,
     X: Any,
@@ -51,16 +68,23 @@ def random_search(
     scale: Sequence[str | None] | None = None,
     trials: int = 60,
     seed: int = 0,
-    cv: Any = 5,
+    cv: Any = DEFAULT_FOLDS,
     sample_weight: Any = None,
     groups: Any = None,
 ) -> Search:
-    """Cross-validate random combinations: alpha log-uniform in a range, the rest from lists."""
+    """Cross-validate random combinations. Options left out keep the estimator's value.
+
+    Returns a `Search`, whose `table` has every trial and whose `best` is refitted on all rows.
+
+    >>> X, y = [[x] for x in range(10)], list(range(10))
+    >>> random_search(Ridge(), X, y, alpha=(0.1, 10)).best.alpha < 0.2
+    True
+    """
     ends = checked_alphas("alpha", alpha)
     if len(ends) != 2 or not 0 < ends[0] <= ends[1]:
         raise ValueError(f"alpha must be a range (low, high) above 0; got {alpha!r}.")
     generator, count = np.random.default_rng(seed), checked_count("trials", trials)
-    alphas = np.exp(generator.uniform(np.log(ends[0]), np.log(ends[1]), count)).tolist()
+    alphas = log_uniform(generator, ends[0], ends[1], count).tolist()
     ratios, scales = (
         [values[i] for i in generator.integers(len(values), size=count)]
         for values in _choices(estimator, l1_ratio, scale)
@@ -95,27 +119,23 @@ def _search(
     inputs, paths = checked_inputs(X, y, weight), defaultdict(list)
     for alpha, l1_ratio, scale in trials:
         paths[l1_ratio, scale].append(alpha)
+    variants = [_variant(estimator, l1_ratio=ratio, scale=scale) for ratio, scale in paths]
     candidates = [
-        (
-            _variant(estimator, l1_ratio=l1_ratio, scale=scale)._own_objective(inputs.features),
-            np.unique(alphas)[::-1],
-        )
-        for (l1_ratio, scale), alphas in paths.items()
+        Candidate(variant._objective(inputs.features), np.unique(alphas)[::-1])
+        for variant, alphas in zip(variants, paths.values(), strict=True)
     ]
     ranges = any(scale == "minmax" for _, scale in paths)
-    dataset, splits = splits_of(cv, inputs, y, groups, estimator.fit_intercept, ranges)
-    errors = cross_validate(splits, candidates)
-    warn_if_short(max(found.shortfall for found in errors), "A fit in the search")
+    dataset, judge = cross_validation_of(cv, inputs, y, groups, estimator.fit_intercept, ranges)
+    (curves,), shortfall = tune(judge, candidates)
+    warn_if_short(shortfall, "A fit in the search")
+
+    choice = choose(curves, "min")
+    best = _variant(variants[choice.candidate], alpha=float(choice.alpha))
+    best._solve(Solver(dataset.problem(), candidates[choice.candidate].objective), inputs)
     rows = [
         (alpha, *key, mean, spread)
-        for key, curve in zip(paths, (found.curve() for found in errors), strict=True)
-        for alpha, mean, spread in zip(
-            curve.alphas.tolist(), curve.mean, curve.standard_error, strict=True
-        )
+        for key, curve in zip(paths, curves, strict=True)
+        for alpha, mean, spread in zip(curve.alphas, curve.mean, curve.standard_error, strict=True)
     ]
-    rows.sort(key=lambda row: row[3])
-    names = ("alpha", "l1_ratio", "scale", "mse", "standard_error")
-    table = dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))
-    best = _variant(estimator, **dict(zip(names[:3], rows[0], strict=False)))
-    best._solve(Solver(dataset.problem(), best._own_objective(inputs.features)), inputs)
-    return Search(table, best)
+    rows.sort(key=lambda row: row[COLUMNS.index("mse")])
+    return Search(dict(zip(COLUMNS, map(np.array, zip(*rows, strict=True)), strict=True)), best)

@@ -1,33 +1,42 @@
 """Turn the caller's `cv` and `groups` into splits."""
 
 from collections.abc import Iterable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from shrinkage.checks import checked_count
 from shrinkage.data.cluster import computed_together
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import Array, off_device, on_device
 from shrinkage.estimators.inputs import Inputs
-from shrinkage.estimators.options import checked_count
 from shrinkage.selection import folds
+from shrinkage.selection.cross_validation import CrossValidation, Measure
 from shrinkage.selection.foldless import METHODS
-from shrinkage.selection.folds import Split
 
-MOST_CELLS = 50  # with more folds, moments are not kept for all at once
+DEFAULT_FOLDS = 5
+# All folds' moments are kept at once if they take no more room than this many of the whole data's,
+# or of a small matrix with this side.
+MOST_MOMENTS, SMALL_SIDE = 50, 300
 
 
-def splits_of(
-    cv: Any, inputs: Inputs, y: Any, groups: Any, intercept: bool, ranges: bool
-) -> tuple[Dataset, Iterable[Split]]:
-    """All the rows, and splits that can be gone through more than once."""
+def cross_validation_of(
+    cv: Any,
+    inputs: Inputs,
+    y: Any,
+    groups: Any,
+    intercept: bool,
+    ranges: bool,
+    measure: Measure | None = None,
+) -> tuple[Dataset, CrossValidation]:
+    """All the rows, and the judge that splits them as `cv` says."""
     groups, rows = None if groups is None else inputs.checked_groups(groups), inputs.numbered_rows
-    pairs = None
+    labels: Array | None
     if cv is None or isinstance(cv, Integral):
-        count = 5 if cv is None else checked_count("cv", cv, least=2)
-        labels: Array | None
+        count, pairs = DEFAULT_FOLDS if cv is None else checked_count("cv", cv, least=2), None
         if groups is None:
             labels = folds.consecutive_folds(inputs.counted, count)
         else:
@@ -35,17 +44,22 @@ def splits_of(
     else:
         pairs = _pairs(cv, inputs, y, groups)
         labels, count = folds.as_partition(pairs, inputs.count), len(pairs)
-    if (
-        labels is not None
-        and count * inputs.features**2 <= MOST_CELLS * max(inputs.features, 300) ** 2
-    ):
+
+    room = MOST_MOMENTS * max(inputs.features, SMALL_SIDE) ** 2
+    if labels is not None and count * inputs.features**2 <= room:  # one pass serves all splits
         dataset = Dataset(folds.labelled(rows, labels), count, intercept, ranges)
-        return dataset, folds.leave_each_out(dataset)
-    if pairs is None:
-        pairs = [(np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(count)]
-    options = {"intercept": intercept, "ranges": ranges}
-    splits = folds.PairSplits(rows, inputs.count, pairs, options)
-    return Dataset(rows, 1, intercept, ranges), splits
+        splits = folds.with_rows(dataset, folds.leave_each_out(tuple(range(count))))
+        if not splits:
+            raise ValueError("Cross-validation needs rows of positive weight in at least 2 folds.")
+        return dataset, CrossValidation(
+            lambda: ((dataset, s) for s in splits), dataset.tall, measure
+        )
+    pairs = pairs or [
+        (np.flatnonzero(labels != k), np.flatnonzero(labels == k)) for k in range(count)
+    ]
+    dataset = Dataset(rows, 1, intercept, ranges)
+    one_by_one = partial(folds.pair_splits, rows, inputs.count, pairs, intercept, ranges)
+    return dataset, CrossValidation(one_by_one, dataset.tall, measure)
 
 
 def _pairs(cv: Any, inputs: Inputs, y: Any, groups: Array | None) -> list[tuple[Array, Array]]:

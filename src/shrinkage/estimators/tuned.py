@@ -2,23 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shrinkage.data.storage import ALL, Array
+from shrinkage.checks import require_choice
+from shrinkage.data.dataset import Dataset
+from shrinkage.data.storage import Array
+from shrinkage.docstrings import documented
 from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.fitting import warn_if_short
 from shrinkage.estimators.inputs import Inputs
-from shrinkage.estimators.options import checked_grid, require_choice
-from shrinkage.estimators.splitting import splits_of
+from shrinkage.estimators.options import GRID_ALPHAS, checked_grid, descent_of, objective_of
+from shrinkage.estimators.splitting import cross_validation_of
 from shrinkage.selection.criteria import CRITERIA
-from shrinkage.selection.cross_validation import Loss, cross_validate
-from shrinkage.selection.curve import ChoiceRule, Curve, View, scan
-from shrinkage.selection.foldless import METHODS, without_folds
+from shrinkage.selection.cross_validation import Measure
+from shrinkage.selection.curve import EVERYTHING, ChoiceRule, Curve, View
+from shrinkage.selection.foldless import METHODS, Foldless
+from shrinkage.selection.tuning import Candidate, Choice, Judge, choose, tune
 from shrinkage.solvers.grid import default_grid
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
@@ -26,15 +29,20 @@ from shrinkage.solvers.solve import Solver
 
 @dataclass(eq=False, repr=False)
 class TunedModel(LinearModel):
-    alphas: ArrayLike | None = 100
+    alphas: ArrayLike | None = GRID_ALPHAS
     _: KW_ONLY
     eps: float | None = None
     cv: Any = None
     rule: ChoiceRule = "min"
 
+    _fitted_attributes = (
+        *("alpha_", "l1_ratio_", "alphas_", "mse_path_", "curve_"),
+        *LinearModel._fitted_attributes,
+    )
+
     def _objectives(self, features: int) -> list[Objective]:
         """The penalties to choose among."""
-        return [self._objective(features, 1.0)]
+        return [objective_of(self, features, 1.0)]
 
     def _grid(self) -> Array | int:
         """The caller's alphas in decreasing order, or how many to take from the data."""
@@ -44,65 +52,73 @@ class TunedModel(LinearModel):
     def _measures_squared_error(self) -> bool:
         return not (isinstance(self.cv, str) and self.cv in CRITERIA)
 
+    @documented
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose alpha, then fit all rows. Rows of one group stay in one fold."""
+        """Choose alpha, fit all rows with it, and return the model."""
         inputs = checked_inputs(X, y, sample_weight)
-        solvers, curves = self._scan(inputs, y, groups, self.cv)
-        best = int(np.argmin([curve.mean[curve.best] for (curve,) in curves]))
-        (curve,), solver = curves[best], solvers[best]
-        self._keep_curves([curve for (curve,) in curves], best, solver.objective)
-        self.alpha_: Any = curve.alphas[curve.chosen(self.rule)]
-        self._fit_at(solver, np.array([self.alpha_]), inputs)
+        solvers, (curves,) = self._tune(inputs, y, groups, self.cv)
+        choice = choose(curves, self.rule)
+        solver = solvers[choice.candidate]
+        self._keep(curves, choice, solver.objective)
+        self._fit_at(solver, np.array([choice.alpha]), inputs)
         return self
 
-    def _scan(
+    def _tune(
         self,
         inputs: Inputs,
         y: Any,
         groups: Any,
         cv: Any,
-        loss: Loss | None = None,
-        views: Sequence[View] = ((ALL, ALL),),
+        measure: Measure | None = None,
+        views: Sequence[View] = (EVERYTHING,),
     ) -> tuple[list[Solver], list[list[Curve]]]:
-        """A solver on all rows and the curves of errors, for each penalty."""
+        """A solver on all rows for each penalty; and for each view, each penalty's curve."""
         require_choice("rule", self.rule, ("min", "1se"))
         grid, objectives = self._grid(), self._objectives(inputs.features)
         for objective in objectives:
-            self._descent(objective)  # refuse a wrong solver before the long part
-        options, method = (self.fit_intercept, self.scale == "minmax"), None
+            descent_of(self, objective)  # refuse a wrong solver before the long part
+        judge: Judge
         if isinstance(cv, str) and cv in METHODS:
-            dataset, method = inputs.dataset(self.fit_intercept, self.scale), cv
-            if groups is not None or any(
-                o.gamma < 1 or callable(o.penalty_factor) for o in objectives
-            ):
-                raise ValueError(
-                    f"cv={cv!r} cannot serve groups or this model; give a number of folds."
-                )
-            if cv != "loo" and (self.rule == "1se" or loss):
-                raise ValueError(f'cv={cv!r} has no standard error or scoring; use folds or "loo".')
+            self._require_foldless(cv, objectives, groups, measure)
+            solvers = _solvers(inputs.dataset(self.fit_intercept, self.scale), objectives)
+            judge = Foldless(solvers, cv, measure)
         else:
-            dataset, splits = splits_of(cv, inputs, y, groups, *options)
-        problem = dataset.problem()
-        solvers = [Solver(problem, objective) for objective in objectives]
-        grids = [
-            default_grid(s, grid, self.eps) if isinstance(grid, int) else grid for s in solvers
-        ]
-        extend = isinstance(grid, int) and self.eps is None
-        if method is None:
-            candidates = list(zip(objectives, grids, strict=True))
-            evaluate = partial(cross_validate, splits, loss=loss, look_beyond=extend)
-            tall = dataset.moments is not None
-            curves, shortfall = scan(evaluate, candidates, extend, views, tall, equal_lengths=True)
-        else:
-            curves, shortfall = without_folds(solvers, grids, method, extend, loss, views, True)
+            options = self.fit_intercept, self.scale == "minmax", measure
+            dataset, judge = cross_validation_of(cv, inputs, y, groups, *options)
+            solvers = _solvers(dataset, objectives)
+        candidates = [self._candidate(solver, grid) for solver in solvers]
+        curves, shortfall = tune(judge, candidates, views, equal_lengths=True)
         warn_if_short(shortfall, "A fit used to choose alpha")
         return solvers, curves
 
-    def _keep_curves(self, curves: list[Curve], best: int, objective: Objective) -> None:
-        """Keep the chosen penalty's curve, and every penalty's errors in scikit-learn's shape."""
+    def _require_foldless(
+        self, cv: str, objectives: list[Objective], groups: Any, measure: Measure | None
+    ) -> None:
+        if groups is not None or any(o.gamma < 1 or callable(o.penalty_factor) for o in objectives):
+            raise ValueError(
+                f"cv={cv!r} cannot serve groups or this model; give a number of folds."
+            )
+        if cv != "loo" and (self.rule == "1se" or measure):
+            raise ValueError(f'cv={cv!r} has no standard error or scoring; use folds or "loo".')
+
+    def _candidate(self, solver: Solver, grid: Array | int) -> Candidate:
+        """Only a grid that the caller left wholly to us is open-ended."""
+        if not isinstance(grid, int):
+            return Candidate(solver.objective, grid)
+        make = Candidate.open_ended if self.eps is None else Candidate
+        return make(solver.objective, default_grid(solver, grid, self.eps))
+
+    def _keep(self, curves: list[Curve], choice: Choice, objective: Objective) -> None:
+        """Keep the choice, and every curve's errors in scikit-learn's shape."""
         shared = len(curves) == 1 or not isinstance(self._grid(), int)
         self.alphas_: Array = curves[0].alphas if shared else np.array([c.alphas for c in curves])
-        self.curve_, self.l1_ratio_ = curves[best], np.float64(objective.l1_ratio)
+        self.alpha_: Any = choice.alpha
+        self.curve_, self.l1_ratio_ = choice.curve, np.float64(objective.l1_ratio)
         vars(self).pop("mse_path_", None)
         if self._measures_squared_error:
             self.mse_path_: Array = np.squeeze([curve.errors for curve in curves])
+
+
+def _solvers(dataset: Dataset, objectives: list[Objective]) -> list[Solver]:
+    problem = dataset.problem()
+    return [Solver(problem, objective) for objective in objectives]

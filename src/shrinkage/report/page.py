@@ -14,33 +14,35 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from shrinkage.report import plots
-from shrinkage.report.text import effects, figure, headline, visible
+from shrinkage import plots
+from shrinkage.report.text import effects, headline
 from shrinkage.selection.curve import Curve
-from shrinkage.workflow.model import Model
+from shrinkage.text import figure, visible
+from shrinkage.workflow.intervals import margins
+from shrinkage.workflow.model_file import Details, Saved
 
 SHOWN_ROWS = 150
+FEWEST_RESIDUALS = 19  # for a 90% interval
 
 
-def page(model: Model) -> str:
+def page(saved: Saved, details: Details) -> str:
     environment = Environment(
         autoescape=True, finalize=lambda v: v if isinstance(v, Markup) else visible(v)
     )
     environment.filters["figure"] = figure
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
-    saved, residuals = model.saved, model.saved.residuals
     return template.render(
         saved=saved,
         headline=headline(saved),
         effects=[effect for effect in effects(saved) if effect.coefficient or effect.frequency],
-        margins=model.margins(0.9) if len(residuals) >= 19 else None,
+        margins=margins(saved.residuals, 0.9) if len(saved.residuals) >= FEWEST_RESIDUALS else None,
         exp=np.exp,
-        figures=[(title, _svg(draw)) for title, draw in _drawings(model)],
+        figures=[(title, _svg(draw)) for title, draw in _drawings(saved, details)],
     )
 
 
-def _drawings(model: Model) -> Iterator[tuple[str, Callable[..., Axes]]]:
-    saved, details, labels = model.saved, model.details, model.saved.schema.labels()
+def _drawings(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[..., Axes]]]:
+    labels = saved.schema.labels()
     sizes = np.multiply(saved.coefficients, saved.deviations)
     if sizes.any():
         measure = "change in the prediction per standard deviation"

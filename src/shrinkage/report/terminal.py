@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shrinkage.report.text import effects, figure, headline, visible
+from shrinkage.report.text import effects, headline
+from shrinkage.text import figure, visible
 from shrinkage.workflow.model_file import Saved
 
 SCREEN_EFFECTS = 8

@@ -1,30 +1,10 @@
-"""Users' text and the model's figures, made fit to show."""
+"""What the terminal and the page both say of a model."""
 
-import unicodedata
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from shrinkage.workflow.model_file import Saved
-
-
-def visible(text: object, most: int | None = None) -> str:
-    """The text with control characters spelt out, shortened in the middle to `most` characters."""
-    hidden = ("Cc", "Cs", "Zl", "Zp")
-    shown = "".join(
-        repr(c)[1:-1] if unicodedata.category(c) in hidden or c in "\u202d\u202e\ufffe\uffff" else c
-        for c in str(text)
-    )
-    return (
-        shown
-        if most is None or len(shown) <= most
-        else f"{shown[: most // 2]}…{shown[1 - most // 2 :]}"
-    )
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+from shrinkage.workflow.model_file import Saved
 
 
 class Effect(NamedTuple):
@@ -34,7 +14,7 @@ class Effect(NamedTuple):
     frequency: float | None
 
 
-def effects(saved: "Saved") -> list[Effect]:
+def effects(saved: Saved) -> list[Effect]:
     """The features, by how far one standard deviation of each moves the prediction."""
     sizes = np.multiply(saved.coefficients, saved.deviations)
     frequencies = saved.stability.frequencies if saved.stability else [None] * len(sizes)
@@ -42,8 +22,8 @@ def effects(saved: "Saved") -> list[Effect]:
     return sorted((Effect(*row) for row in rows), key=lambda effect: -abs(effect.per_deviation))
 
 
-def headline(saved: "Saved") -> str:
-    target = f"log({saved.schema.target})" if saved.schema.log_target else saved.schema.target
+def headline(saved: Saved) -> str:
+    target = saved.schema.target.label
     options = [f"alpha {saved.alpha:.4g}"]
     if saved.standard_l1_ratio is not None:
         options.append(f"l1_ratio {saved.standard_l1_ratio:g} on the standardised target")

@@ -1,8 +1,9 @@
 """K-fold cross-validation. On tall data, training and validation both work on moments."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,101 +11,117 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.levels import LevelMoments
 from shrinkage.data.moments import Moments
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import Batch, gathered, total
+from shrinkage.data.rows import Batch, gathered
 from shrinkage.data.storage import Array
-from shrinkage.selection.curve import Candidate, Errors
-from shrinkage.selection.folds import Split
+from shrinkage.selection.curve import Errors
+from shrinkage.selection.error_sums import ErrorSums
+from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.headroom import error_within_reach
+from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.tolerances import JITTER, TRUSTED_CONDITION
 
 # Of y and predictions, each with a column per target, and of weights: one value, or one per target.
-Loss = Callable[[Array, Array, Array | None], float | Array]
+Measure = Callable[[Array, Array, Array | None], float | Array]
 # Moments give an error as a difference of large terms. It is trusted down to these shares of the
 # variance of y, and of the variance that the fit's terms have one by one.
-TRUSTED_OF_TARGET, TRUSTED_OF_TERMS = 1e-8, 1e-12
+TRUSTED_OF_TARGET, TRUSTED_OF_TERMS = 1 / TRUSTED_CONDITION, 10 * JITTER
 
 
-def cross_validate(
-    splits: Iterable[Split],
-    candidates: Sequence[Candidate],
-    loss: Loss | None = None,
-    look_beyond: bool = False,
-) -> list[Errors]:
-    """Each candidate's error on every test set; mean squared error unless a loss is given.
+@dataclass(frozen=True)
+class CrossValidation:
+    """The judge that fits each split's training rows, and measures the error on its test rows."""
 
-    With `look_beyond`, also what a weaker penalty than the last could reach.
-    """
-    values: list[list[Array]] = [[] for _ in candidates]
-    reaches: list[list[Array | None]] = [[] for _ in candidates]
-    shortfalls = [0.0] * len(candidates)
-    for split in splits:
-        fitted = fit_each(split.dataset.problem(split.train), candidates)
-        for i, (solver, solutions, fits) in enumerate(fitted):
-            shortfalls[i] = max(shortfalls[i], fits.shortfall)
-            found = [held_out_errors(split.dataset, cells, fits, loss) for cells in split.tests]
-            values[i] += found
-            if look_beyond:
-                alpha, last = candidates[i][1][-1], np.array(found)[..., -1]
-                reaches[i].append(error_within_reach(solver, solutions, alpha, last, loss is None))
-    if not values[0]:
-        raise ValueError("cv gives no split with both training and test rows of positive weight.")
-    return [
-        Errors(alphas, np.stack(found, axis=2), None, shortfall, _by_fold(reach))
-        for (_, alphas), found, shortfall, reach in zip(
-            candidates, values, shortfalls, reaches, strict=True
-        )
-    ]
+    splits: Callable[[], Iterable[tuple[Dataset, Split]]]  # it is called once for each pass
+    weak_is_cheap: bool
+    measure: Measure | None = None  # by default, the mean squared error
+    tries_zero = False
 
+    def errors(self, candidates: Sequence[Candidate]) -> list[Errors]:
+        by_split, trained_on, paths = [], None, []
+        for dataset, split in self.splits():
+            if (dataset, split.train) != trained_on:  # neighbours may share their training rows
+                trained_on = dataset, split.train
+                paths = list(fitted_paths(dataset.problem(split.train), candidates))
+            by_split.append([self._errors_of(path, dataset, split.test) for path in paths])
+        if not by_split:
+            raise ValueError(
+                "cv gives no split with both training and test rows of positive weight."
+            )
+        return [_side_by_side(own) for own in zip(*by_split, strict=True)]
 
-def _by_fold(reaches: list[Array | None]) -> Array | None:
-    known = [reach for reach in reaches if reach is not None]
-    return np.concatenate(known).T if known and len(known) == len(reaches) else None
+    def _errors_of(self, path: "FittedPath", dataset: Dataset, test: Folds) -> Errors:
+        alphas, reach = path.candidate.alphas, None
+        values = held_out_errors(dataset, test, path.fits, self.measure)
+        if path.candidate.onward:
+            squared = self.measure is None
+            reach = error_within_reach(
+                path.solver, path.solution, alphas[-1], values[:, -1], squared
+            )
+        return Errors(alphas, values[..., None], None, path.fits.shortfall, reach)
 
 
-def fit_each(
-    problem: Problem, candidates: Sequence[Candidate]
-) -> Iterator[tuple[Solver, list[Solution], Fits]]:
-    """Fit the candidates in turn. Neighbours that differ only in `gamma` share one path."""
-    sharing: list[list[Candidate]] = []
-    for objective, alphas in candidates:
-        if (
-            sharing
-            and objective.shares_path_with(sharing[-1][0][0])
-            and np.array_equal(alphas, sharing[-1][0][1])
-        ):
-            sharing[-1].append((objective, alphas))
+def _side_by_side(by_split: Sequence[Errors]) -> Errors:
+    reaches = [errors.within_reach for errors in by_split if errors.within_reach is not None]
+    return Errors(
+        by_split[0].alphas,
+        np.concatenate([errors.values for errors in by_split], axis=2),
+        shortfall=max(errors.shortfall for errors in by_split),
+        within_reach=np.hstack(reaches) if len(reaches) == len(by_split) else None,
+    )
+
+
+@dataclass(frozen=True)
+class FittedPath:
+    candidate: Candidate
+    solver: Solver
+    solution: Solution
+    fits: Fits
+
+
+def fitted_paths(problem: Problem, candidates: Sequence[Candidate]) -> Iterator[FittedPath]:
+    """Fit the candidates in turn. Neighbours that differ only in `gamma` share one solution."""
+    groups: list[list[Candidate]] = []
+    for candidate in candidates:
+        if groups and _share_a_solution(candidate, groups[-1][0]):
+            groups[-1].append(candidate)
         else:
-            sharing.append([(objective, alphas)])
-    for group in sharing:
-        objectives, grids = zip(*group, strict=True)
-        solver = Solver(problem, replace(objectives[0], gamma=1.0))
-        solutions = solver.solve(grids[0])
-        for fits in solver.relaxed(solutions, [each.gamma for each in objectives]):
-            yield solver, solutions, fits
+            groups.append([candidate])
+    for group in groups:
+        solver = Solver(problem, replace(group[0].objective, gamma=1.0))
+        solution = solver.solve(group[0].alphas)
+        blends = solver.relaxed(solution, [candidate.objective.gamma for candidate in group])
+        for candidate, fits in zip(group, blends, strict=True):
+            yield FittedPath(candidate, solver, solution, fits)
 
 
-def held_out_errors(dataset: Dataset, cells: Sequence[int], fits: Fits, loss: Loss | None) -> Array:
-    """The error on these cells, by target and alpha."""
-    rows = dataset.rows_in(cells)
-    if loss is not None:
+def _share_a_solution(first: Candidate, second: Candidate) -> bool:
+    same_alphas = np.array_equal(first.alphas, second.alphas)
+    return same_alphas and first.objective.shares_path_with(second.objective)
+
+
+def held_out_errors(dataset: Dataset, folds: Folds, fits: Fits, measure: Measure | None) -> Array:
+    """The error on these folds, by target and alpha."""
+    rows = dataset.rows_in(folds)
+    if measure is not None:
         batch = gathered(rows).counted()
-        return losses(loss, batch, fits.predict(batch.X))
-    if dataset.moments is not None:
-        moments = dataset.moments_in(cells)
+        return measured(measure, batch, fits.linear_predictor(batch.X))
+    if dataset.tall:
+        moments = dataset.moments_in(folds)
         assert moments is not None
         errors = squared_errors(moments, fits)
         y_variance = moments.y_squares[:, None] / moments.weight
         terms = fits.coefs**2 @ moments.variance[fits.index]
         if (errors >= TRUSTED_OF_TARGET * y_variance + TRUSTED_OF_TERMS * terms).all():
             return errors
-    totals = rows.reduce(partial(_weighted_squares, fits), total)
-    return totals[..., 0] / totals[..., 1]
+    sums = rows.reduce(partial(_error_sums, fits), lambda lists: list(chain(*lists)))
+    return ErrorSums.merged(sums).mean_deviance
 
 
-def losses(loss: Loss, batch: Batch, predictions: Array) -> Array:
-    """The loss by target and alpha, from predictions by target, alpha and row."""
-    found = [loss(batch.y, fitted, batch.weight) for fitted in predictions.transpose(1, 2, 0)]
+def measured(measure: Measure, batch: Batch, predictions: Array) -> Array:
+    """The measure by target and alpha, from predictions by target, alpha and row."""
+    found = [measure(batch.y, fitted, batch.weight) for fitted in predictions.transpose(1, 2, 0)]
     return np.array([np.broadcast_to(each, len(predictions)) for each in found]).T
 
 
@@ -115,10 +132,9 @@ def squared_errors(moments: Moments | LevelMoments, fits: Fits) -> Array:
     return moments.residual_variance(fits.index, fits.coefs) + bias**2
 
 
-def _weighted_squares(fits: Fits, batch: Batch) -> Array:
-    totals = np.zeros((*fits.intercepts.shape, 2))
-    index = np.flatnonzero(batch.weights)
-    for block in batch.blocks(index):
-        totals[..., 0] += (fits.predict(block.X) - block.y.T[:, None]) ** 2 @ block.weights
-        totals[..., 1] += block.weights.sum()
-    return totals
+def _error_sums(fits: Fits, batch: Batch) -> list[ErrorSums]:
+    sums = [
+        ErrorSums.of(block.y.T[:, None], fits.linear_predictor(block.X), block.weight)
+        for block in batch.blocks(np.flatnonzero(batch.weights))
+    ]
+    return [ErrorSums.merged(sums)] if sums else []

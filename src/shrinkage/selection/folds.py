@@ -1,44 +1,58 @@
-"""Dividing rows into folds."""
+"""Dividing rows into folds, and folds into splits.
+
+A *fold* is a set of rows, and each row carries its fold's number. A *split* says which folds train
+and which test.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from shrinkage.data.cluster import is_dask
 from shrinkage.data.dataset import NO_ROWS, Dataset
-from shrinkage.data.rows import Batch, Mapped, Rows
-from shrinkage.data.storage import Array, is_sparse, on_device, take
+from shrinkage.data.rows import Batch, Mapped, Rows, row_hash
+from shrinkage.data.storage import Array
+
+Folds = tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Split:
-    """A training set and the test sets that judge it, all as cells of one dataset."""
-
-    dataset: Dataset
-    train: Sequence[int]
-    tests: Sequence[Sequence[int]]
+    train: Folds
+    test: Folds
 
 
-def leave_each_out(dataset: Dataset) -> list[Split]:
-    """One split per cell. A cell without weight is left out, as if its rows were deleted."""
-    cells = [cell for cell in range(dataset.cells) if dataset.has_rows([cell])]
-    if len(cells) < 2:
-        raise ValueError("Cross-validation needs rows of positive weight in at least 2 folds.")
-    return [Split(dataset, [c for c in cells if c != cell], [[cell]]) for cell in cells]
+def leave_each_out(folds: Folds, size: int = 1) -> list[Split]:
+    """Each run of `size` folds is tested once, by a fit to all the others."""
+    tests = [folds[start : start + size] for start in range(0, len(folds), size)]
+    return [Split(tuple(fold for fold in folds if fold not in test), test) for test in tests]
+
+
+def forward_in_time(folds: Folds, first: int = 1) -> list[Split]:
+    """Each fold from the `first` on is tested by a fit to those before it."""
+    return [Split(folds[:place], (folds[place],)) for place in range(first, len(folds))]
+
+
+def with_rows(dataset: Dataset, splits: Iterable[Split]) -> list[Split]:
+    """The splits that have weight on both sides. Rows without any are as if deleted."""
+    return [s for s in splits if dataset.has_rows(s.test) and dataset.has_rows(s.train)]
+
+
+def held_out_count(count: int, share: float) -> int:
+    """That share of the count, rounded up; but 0.1 of 30 is 3, though its float is a hair more."""
+    return int(np.ceil(round(count * share, 9)))
 
 
 def labelled(rows: Rows, labels: Array) -> Rows:
-    """The rows with a cell each."""
+    """The rows with a fold each."""
     return (
         _label(labels, rows) if isinstance(rows, Batch) else Mapped(rows, partial(_label, labels))
     )
 
 
 def _label(labels: Array, batch: Batch) -> Batch:
-    return replace(batch, cell=labels[batch.start : batch.start + len(batch)])
+    return replace(batch, fold=labels[batch.start : batch.start + len(batch)])
 
 
 def consecutive_folds(counted: Array, folds: int) -> Array:
@@ -72,6 +86,23 @@ def group_folds(groups: Array, counted: Array, folds: int) -> Array:
     return balanced_folds(np.bincount(group, counted), folds)[group]
 
 
+def stratified_folds(y: Array, folds: int, seed: int) -> Array:
+    """Deal rows out at random from runs of similar targets, so that no fold lacks the extremes."""
+    runs = -(-len(y) // folds)
+    dealt = row_hash(np.arange(runs * folds), seed).reshape(runs, folds).argsort(1).ravel()
+    return dealt[np.argsort(np.argsort(y, kind="stable"))]
+
+
+def edges_between(keys: Array, folds: int, held_out: int) -> Array:
+    """Where sorted, distinct keys pass from one fold to the next.
+
+    The folds are of equal size, but for one more that takes the last `held_out` keys, if any.
+    A row's fold then follows from its key alone, whatever batch it arrives in.
+    """
+    trained = len(keys) - held_out
+    return keys[np.arange(1, folds + bool(held_out)) * trained // folds]
+
+
 def as_partition(pairs: Sequence[tuple[Array, Array]], count: int) -> Array | None:
     """A fold for each row, if each row is tested once and trains all the other times."""
     labels = np.full(count, -1)
@@ -85,60 +116,20 @@ def as_partition(pairs: Sequence[tuple[Array, Array]], count: int) -> Array | No
     return labels
 
 
-@dataclass(frozen=True)
-class PairSplits:
-    """Splits from any index pairs. Each is built when its turn comes, to keep memory low."""
-
-    rows: Rows
-    count: int
-    pairs: Iterable[tuple[Array, Array]]
-    options: dict[str, Any]
-
-    def __iter__(self) -> Iterator[Split]:
-        for train, test in self.pairs:
-            both = np.concatenate([train, test])
-            cells = np.repeat([0, 1], [len(train), len(test)])
-            if np.bincount(both, minlength=1).max() <= 1:
-                labels = np.full(self.count, -1)
-                labels[both] = cells
-                rows = labelled(self.rows, labels)
-            elif isinstance(self.rows, Batch):
-                rows = replace(self.rows.take(both), cell=cells)
-            else:
-                raise ValueError("With Dask input, a split must not use a row twice.")
-            dataset = Dataset(rows, 2, **self.options)
-            if dataset.has_rows([0]) and dataset.has_rows([1]):
-                yield Split(dataset, [0], [[1]])
-
-
-def train_test_split(
-    *arrays: Any, test_size: float = 0.25, seed: int = 0, shuffle: bool = True
-) -> list[Any]:
-    """The training part and then the test part of each array, split alike.
-
-    `test_size` is a share of the rows, rounded up, or a whole number of them.
-    """
-    if any(map(is_dask, arrays)):
-        raise ValueError("Split a Dask frame with its own random_split, or compute it first.")
-    arrays = tuple(array if hasattr(array, "shape") else np.asarray(array) for array in arrays)
-    lengths = {array.shape[0] for array in arrays}
-    if len(lengths) != 1:
-        raise ValueError(f"Give arrays with one number of rows; got {sorted(lengths)}.")
-    (count,) = lengths
-    tested = test_size if test_size >= 1 else np.ceil(round(test_size * count, 9))
-    if not 0 < tested < count or tested % 1:
-        raise ValueError(f"test_size={test_size} does not divide {count} rows into two parts.")
-    order = np.random.default_rng(seed).permutation(count) if shuffle else np.arange(count)
-    parts = np.split(order, [count - int(tested)])
-    return [_rows_of(array, part) for array in arrays for part in parts]
-
-
-def _rows_of(array: Any, rows: Array) -> Any:
-    """These rows, in the array's own kind of container."""
-    if is_sparse(array):
-        return array.tocsr()[rows].asformat(array.format)
-    if on_device(array):
-        return take(array, rows)
-    if type(array).__module__.startswith("pyarrow"):
-        return array.take(rows)
-    return getattr(array, "iloc", array)[rows]
+def pair_splits(
+    rows: Rows, count: int, pairs: Sequence[tuple[Array, Array]], intercept: bool, ranges: bool
+) -> Iterator[tuple[Dataset, Split]]:
+    """Splits from any index pairs. Each has a dataset of its own, built when its turn comes."""
+    for train, test in pairs:
+        both, folds = np.concatenate([train, test]), np.repeat([0, 1], [len(train), len(test)])
+        if np.bincount(both, minlength=1).max() <= 1:
+            labels = np.full(count, -1)
+            labels[both] = folds
+            own = labelled(rows, labels)
+        elif isinstance(rows, Batch):
+            own = replace(rows.take(both), fold=folds)
+        else:
+            raise ValueError("With Dask input, a split must not use a row twice.")
+        dataset = Dataset(own, 2, intercept, ranges)
+        for split in with_rows(dataset, [Split((0,), (1,))]):
+            yield dataset, split

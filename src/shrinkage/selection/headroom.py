@@ -12,7 +12,7 @@ from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.conjugate_gradients import conjugate_gradients
 from shrinkage.solvers.result import Solution
 from shrinkage.solvers.solve import Solver
-from shrinkage.solvers.systems import JITTER
+from shrinkage.solvers.tolerances import JITTER
 
 VANISHED_L1, VANISHED_L2 = 1e-15, 1e-24  # on unit variances, weaker penalties change no digit
 LOOSE_L1, LOOSE_L2 = 2e-2, 1.0  # and stronger ones keep a column from showing what it can do
@@ -22,11 +22,11 @@ LEAST_SQUARES_STEPS = 100  # of conjugate gradients, where a Gram matrix would b
 
 
 def error_within_reach(
-    solver: Solver, solutions: list[Solution], alpha: float, errors: Array, squared: bool
+    solver: Solver, solution: Solution, alpha: float, errors: Array, squared: bool
 ) -> Array | None:
-    """For each target, the least held-out error that a penalty weaker than `alpha` could give.
+    """For each target, as a column, the least held-out error that a weaker penalty could give.
 
-    The last row of each solution is the fit at `alpha`, and `errors` are its own. Unless they are
+    The solution's last fit is at `alpha`, and `errors` are its own. Unless they are
     `squared` errors, all that can be said is whether the fit would still change.
     """
     problem, penalty = solver.problem, solver.penalty
@@ -36,20 +36,18 @@ def error_within_reach(
     )
     if strongest_l1 <= VANISHED_L1 * problem.y_unit.max() and strongest_l2 <= VANISHED_L2:
         return None
-    training = np.array(
-        [problem.residuals(s.index, s.coefs[-1:], t)[1][0] for t, s in enumerate(solutions)]
-    )
+    targets = np.arange(problem.targets)
+    training = problem.residuals(solution.index, solution.coefs[:, -1], targets)[1]
     room = np.maximum(training - least_squares_error(problem), 0)
     changeable = room > MEASURABLE * np.maximum(training, MEASURABLE * problem.y_unit**2)
     # With few rows, large columns can fit the noise well before a small one has had its turn.
     held_back = strongest_l1 > LOOSE_L1 * problem.y_unit.min() or strongest_l2 > LOOSE_L2
     unknown = changeable & np.isfinite(errors)
-    if not squared:
-        return np.where(unknown, -np.inf, errors)
-    in_proportion = errors * np.divide(room, training, out=np.zeros_like(room), where=room > 0)
-    return np.where(
-        unknown & held_back, -np.inf, errors - np.minimum(in_proportion, MOST_TRANSFER * room)
-    )
+    reach = errors
+    if squared:
+        in_proportion = errors * np.divide(room, training, out=np.zeros_like(room), where=room > 0)
+        reach = errors - np.minimum(in_proportion, MOST_TRANSFER * room)
+    return np.where(unknown & (held_back or not squared), -np.inf, reach)[:, None]
 
 
 def least_squares_error(problem: Problem) -> Array:

@@ -4,7 +4,7 @@ That is exact for ridge. For the lasso and the elastic net it is an approximatio
 assumes that leaving out a row changes no sign.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -13,26 +13,27 @@ import numpy as np
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Batch, Result, gathered, total
 from shrinkage.data.storage import Array
-from shrinkage.selection.cross_validation import Loss, losses
+from shrinkage.selection.cross_validation import Measure, measured
 from shrinkage.selection.curve import Errors
-from shrinkage.selection.ridge_residuals import RidgeResiduals, SlackLostError
-from shrinkage.solvers.active_set import pattern
+from shrinkage.selection.ridge_residuals import SAFE_SLACK, RidgeResiduals, SlackLostError
 from shrinkage.solvers.result import Solution
 from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.tolerances import JITTER
 
 # For a batch: each block of rows, some targets, and left-out residuals by target, alpha and row.
 # Like all rows of Z, they carry the root of the row's share of the weight.
 Residuals = Callable[[Batch], Iterator[tuple[Batch, slice, Array]]]
+ROWS_PER_COLUMN = 8  # in a block, so that its rows cost more than its factorisations
 
 
-def leave_one_out(solver: Solver, alphas: Array, loss: Loss | None = None) -> Errors:
+def leave_one_out(solver: Solver, alphas: Array, measure: Measure | None = None) -> Errors:
     """The error at each alpha, and its standard error over the rows."""
-    measure = partial(_errors, solver.problem, alphas, loss)
+    errors_of = partial(_errors, solver.problem, alphas, measure)
     if solver.is_ridge:
-        return _of_ridge(measure, solver, alphas)
-    solutions = solver.solve(alphas)
-    errors = measure(partial(_approximate_residuals, solver, solutions, alphas))
-    return replace(errors, shortfall=solver.in_callers_units(solutions).shortfall)
+        return _of_ridge(errors_of, solver, alphas)
+    solution = solver.solve(alphas)
+    errors = errors_of(partial(_approximate_residuals, solver, solution, alphas))
+    return replace(errors, shortfall=solver.in_callers_units(solution).shortfall)
 
 
 def left_out_predictions(solver: Solver, alphas: Array) -> Array:
@@ -50,11 +51,13 @@ def _of_ridge(use: Callable[[Residuals], Result], solver: Solver, alphas: Array)
         return use(RidgeResiduals(solver.problem, solver.ridge.careful, alphas).refined())
 
 
-def _errors(problem: Problem, alphas: Array, loss: Loss | None, residuals: Residuals) -> Errors:
+def _errors(
+    problem: Problem, alphas: Array, measure: Measure | None, residuals: Residuals
+) -> Errors:
     assert problem.source is not None
-    if loss is not None:
+    if measure is not None:
         batch = gathered(problem.source).counted()
-        values = losses(loss, batch, _predictions(problem, residuals, batch))
+        values = measured(measure, batch, _predictions(problem, residuals, batch))
         return Errors(alphas, values[..., None], np.zeros_like(values))
     mean, second = problem.source.reduce(partial(_sums, problem, residuals, len(alphas)), total)
     spread = np.sqrt(np.maximum(second - mean**2, 0) / max(problem.count - 1, 1))
@@ -83,40 +86,36 @@ def _predictions(problem: Problem, residuals: Residuals, batch: Batch) -> Array:
 
 
 def _approximate_residuals(
-    solver: Solver, solutions: Sequence[Solution], alphas: Array, batch: Batch
+    solver: Solver, solution: Solution, alphas: Array, batch: Batch
 ) -> Iterator[tuple[Batch, slice, Array]]:
-    problem = solver.problem
-    for target, solution in enumerate(solutions):
-        penalty = solver.penalty.take(solution.index)
-        gram, actives = (
-            problem.columns.take(solution.index).gram(),
-            pattern(penalty, solution.coefs),
-        )
-        for block in batch.blocks(least=8 * len(gram)):
-            Z, y = problem.standardised(block)
-            Z = Z[:, solution.index]
-            room = np.empty((len(block), len(alphas)))
-            room[:] = (1 - problem.intercept * block.weights / problem.weight)[:, None]
+    """Each fit counts as a ridge on its active columns, whose leverages are known."""
+    problem, penalty = solver.problem, solver.penalty.take(solution.index)
+    gram = problem.columns.take(solution.index).gram()
+    for block in batch.blocks(least=ROWS_PER_COLUMN * len(gram)):
+        Z, y = problem.standardised(block)
+        Z = Z[:, solution.index]
+        beside_intercept = 1 - problem.intercept * block.weights / problem.weight
+        for target, coefs in enumerate(solution.coefs):
+            actives, slack = penalty.active_signs(coefs) != 0, np.empty((len(block), len(alphas)))
             for i, alpha in enumerate(alphas):
                 if not i or penalty.l2.any() or (actives[i] != actives[i - 1]).any():
-                    active = actives[i].nonzero()[0]
-                    system = gram[active][:, active] + np.diag(alpha * penalty.l2[active] + 1e-12)
-                    whitened = Z[:, active] @ np.linalg.inv(np.linalg.cholesky(system)).T
-                    leverage = np.vecdot(whitened, whitened)
-                room[:, i] -= leverage
-            found = y[:, target, None] - Z @ solution.coefs.T
-            yield (
-                block,
-                slice(target, target + 1),
-                _bounded(found, room, y[:, target]).T[None].copy(),
-            )
+                    leverages = _leverages(Z, gram, actives[i].nonzero()[0], alpha * penalty.l2)
+                slack[:, i] = beside_intercept - leverages
+            found = _divided(y[:, target, None] - Z @ coefs.T, slack, y[:, target])
+            yield block, slice(target, target + 1), found.T[None].copy()
 
 
-def _bounded(residuals: Array, room: Array, y: Array) -> Array:
-    """A feature that rests on one row leaves with it, so there the formula divides by zero.
+def _leverages(Z: Array, gram: Array, active: Array, ridge: Array) -> Array:
+    system = gram[active][:, active] + np.diag(ridge[active] + 10 * JITTER)
+    whitened = Z[:, active] @ np.linalg.inv(np.linalg.cholesky(system)).T
+    return np.vecdot(whitened, whitened)
 
-    Such a row keeps its error from the last alpha at which it had any room.
+
+def _divided(residuals: Array, slack: Array, y: Array) -> Array:
+    """By row and alpha. A feature that rests on one row leaves with it, so there the slack is 0.
+
+    Such a row keeps its error from the last alpha at which it had any slack.
     """
-    found = np.column_stack([y, residuals / np.maximum(room, 1e-6)])
-    latest = np.maximum.accumulate((room > 1e-6) * np.arange(1, found.shape[1]), axis=1)
+    found = np.column_stack([y, residuals / np.maximum(slack, SAFE_SLACK)])
+    latest = np.maximum.accumulate((slack > SAFE_SLACK) * np.arange(1, found.shape[1]), axis=1)
     return np.take_along_axis(found, latest, axis=1)

@@ -19,11 +19,12 @@ import numpy as np
 
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Batch, total
-from shrinkage.data.storage import EPS, Array, spans
+from shrinkage.data.storage import Array, blocks_of
 from shrinkage.solvers.spectrum import CarefulSpectrum, ColumnSpectrum, RowSpectrum, Spectrum
+from shrinkage.solvers.tolerances import JITTER, ROUNDING, TINY
 
 SAFE_SLACK = 1e-6  # a smaller one, found by subtraction from 1, has lost too many digits
-BASIS_ROUNDING = 64 * EPS  # of an entry of U, per unit of the columns' condition number
+BASIS_ROUNDING = ROUNDING / 2  # of an entry of U, per unit of the columns' condition number
 PENALISED_LEVERAGE = 1e-9  # a row with no slack and less than this is fitted by free features
 CACHED_ROWS, CACHED_FITS = 1024, 200  # the work on so many rows and fits stays in the cache
 LOW_RANK_SHARE = 0.75  # factors with more columns than this share of the alphas save nothing
@@ -34,7 +35,7 @@ class SlackLostError(ArithmeticError):
 
 
 @dataclass(frozen=True)
-class Rows:
+class Leverages:
     """A block of rows as least squares sees them."""
 
     block: Batch
@@ -70,12 +71,12 @@ class RidgeResiduals:
     def __call__(self, batch: Batch) -> Iterator[tuple[Batch, slice, Array]]:
         values, components = self.spectrum.values, self.spectrum.components
         # Where e and s are both 0, alpha cancels from the ratio; a tiny one gives its limit.
-        alphas = np.maximum(self.alphas, 1e-100 * min(values.min(initial=1), 1))[:, None]
+        alphas = np.maximum(self.alphas, TINY**0.5 * min(values.min(initial=1), 1))[:, None]
         removed = alphas / (values + alphas)  # by alpha and component
         mixing, modes = _low_rank_factors(removed, len(components))
         for rows in map(self._with_exact_slack, self._least_squares(batch)):
             weight = self._inverse_denominators(rows, removed)
-            for targets in spans(len(components), 1 + CACHED_FITS // len(alphas)):
+            for targets in blocks_of(len(components), 1 + CACHED_FITS // len(alphas)):
                 shrunk = components[targets, None] * modes  # by target, mode and component
                 found = (np.concatenate(shrunk) @ rows.U.T).reshape(*shrunk.shape[:2], len(rows.U))
                 found = found if mixing is None else mixing @ found
@@ -83,7 +84,7 @@ class RidgeResiduals:
                 found *= weight
                 yield rows.block, targets, found
 
-    def _inverse_denominators(self, rows: Rows, removed: Array) -> Array:
+    def _inverse_denominators(self, rows: Leverages, removed: Array) -> Array:
         """By alpha and row. A row that free features fit exactly says nothing of alpha: 0."""
         squares = rows.U * rows.U
         denominators = removed @ squares.T
@@ -102,7 +103,7 @@ class RidgeResiduals:
         rank = len(self.spectrum.values) + self.problem.intercept
         return rank_is_known and rank >= self.problem.count
 
-    def _least_squares(self, batch: Batch) -> Iterator[Rows]:
+    def _least_squares(self, batch: Batch) -> Iterator[Leverages]:
         problem = self.problem
         for block, U, y in self._bases(batch):
             constant = problem.intercept * np.sqrt(block.weights / problem.weight)
@@ -110,7 +111,7 @@ class RidgeResiduals:
             residuals = y.T - self.spectrum.components @ U.T
             if self._interpolates:
                 slack[:], residuals[:] = 0, 0
-            yield Rows(block, U, constant, slack, residuals)
+            yield Leverages(block, U, constant, slack, residuals)
 
     def _bases(self, batch: Batch) -> Iterator[tuple[Batch, Array, Array]]:
         """Blocks of rows, with their rows of U and of the centred targets."""
@@ -119,8 +120,7 @@ class RidgeResiduals:
             return
         size = max(CACHED_ROWS, self.problem.features)
         for large in batch.blocks(least=size):
-            for span in spans(len(large), size):
-                block = large.take(span)
+            for block in map(large.take, blocks_of(len(large), size)):
                 Z, y = self.problem.standardised(block)
                 yield block, Z @ self.spectrum.basis, y
 
@@ -154,7 +154,7 @@ class RidgeResiduals:
             sums[1:] += rows.residuals @ hat
         return sums
 
-    def _with_exact_slack(self, rows: Rows) -> Rows:
+    def _with_exact_slack(self, rows: Leverages) -> Leverages:
         if self.dominant is not None:
             here, there = _is_own_entry(rows.basis @ self.dominant.basis.T).nonzero()
             rows.slack[here] = self.dominant.slack[there]
@@ -175,9 +175,9 @@ def _low_rank_factors(removed: Array, targets: int) -> tuple[Array | None, Array
     """
     if targets == 1:
         return None, removed
-    sizes = np.maximum(removed.max(1, initial=0), 1e-300)[:, None]
+    sizes = np.maximum(removed.max(1, initial=0), TINY)[:, None]
     left, singular, right = np.linalg.svd(removed / sizes, full_matrices=False)
-    rank = max(1, int(np.count_nonzero(singular > 1e-13)))
+    rank = max(1, int(np.count_nonzero(singular > JITTER)))
     if rank > LOW_RANK_SHARE * min(removed.shape):
         return None, removed
     return sizes * left[:, :rank] * singular[:rank], right[:rank]

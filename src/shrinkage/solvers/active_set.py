@@ -8,15 +8,13 @@ import numpy as np
 
 from shrinkage.data.storage import Array
 from shrinkage.solvers.certificate import rounding_bound
-from shrinkage.solvers.penalty import Penalty
-from shrinkage.solvers.systems import JITTER, ActiveSystems
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.systems import ActiveSystems
+from shrinkage.solvers.tolerances import JITTER, WELL_WITHIN
 
-
-def pattern(penalty: Penalty, coefs: Array) -> Array:
-    """The signs of the coefficients that are held neither at zero nor at a bound."""
-    if penalty.bounds is None:
-        return np.sign(coefs)
-    return np.sign(coefs) * ((penalty.bounds[0] < coefs) & (coefs < penalty.bounds[1]))
+ROUNDS_PER_COLUMN, SPARE_ROUNDS = 30, 200  # far more than are ever needed; they bound a breakdown
+NEWCOMERS = 1 / 4  # of the active columns may enter at once; more are mostly turned away again
+JITTER_GROWTH = 10
 
 
 def entering_signs(coefs: Array, violation: Array) -> Array:
@@ -25,43 +23,69 @@ def entering_signs(coefs: Array, violation: Array) -> Array:
 
 
 def descend(
-    systems: ActiveSystems, corr: Array, penalty: Penalty, alpha: float, start: Array, y_unit: float
+    systems: ActiveSystems,
+    corr: Array,
+    penalty: NetPenalty,
+    alpha: float,
+    start: Array,
+    y_unit: float,
 ) -> tuple[Array, int]:
     """The optimum at one alpha, and the number of rounds taken."""
-    coef, alphas, jitter, full_step = penalty.clip(start), np.array([alpha]), JITTER, False
-    for rounds in range(1, 30 * len(coef) + 200):  # noqa: B007
+    coef, jitter, arrived = penalty.clip(start), JITTER, False
+    for rounds in range(1, ROUNDS_PER_COLUMN * len(coef) + SPARE_ROUNDS):  # noqa: B007
         pull = penalty.pull(coef, corr - systems.times(coef[None])[0], alpha)
         violation = penalty.violation(coef, pull, alpha)
-        size, floor = np.abs(violation), rounding_bound(coef, y_unit) / 8
+        size, floor = np.abs(violation), WELL_WITHIN * rounding_bound(coef, y_unit)
         if size.max() <= floor:
             break
-        signs = pattern(penalty, coef)
-        entering = (signs == 0) & (size > floor)
-        if full_step or size[signs != 0].max(initial=0) <= floor:
-            # The worst few only: many at once are mostly turned away again.
-            worst = np.argsort(-size * entering)[: 1 + np.count_nonzero(signs) // 4]
-            worst = worst[entering[worst]]
-            signs[worst] = entering_signs(coef[worst], violation[worst])
-        entering &= signs != 0
-        while True:
-            step = systems.solve(
-                (signs != 0)[None], alphas, violation[None], 0 * coef[None], jitter
-            )[0]
-            backwards = entering & (step * violation < 0)
-            if not backwards.any():
-                break
-            signs[backwards], entering[backwards] = 0, False
-        if step @ violation < 0:  # rounding made the block indefinite
-            jitter *= 10
-            continue
-        goal = coef + step
-        allowed = penalty.confine(goal, signs)
-        stopped = (allowed != goal).nonzero()[0]
-        full_step = not len(stopped)
-        if not full_step:
-            reach = (allowed[stopped] - coef[stopped]) / step[stopped]
-            goal = penalty.confine(coef + reach.min() * step, signs)
-            first = stopped[reach <= reach.min()]
-            goal[first] = allowed[first]
-        coef = goal
+        signs = penalty.active_signs(coef)
+        entering = np.zeros(len(coef), bool)
+        if arrived or size[signs != 0].max(initial=0) <= floor:  # the active columns are settled
+            entering = _worst(size * ((signs == 0) & (size > floor)), np.count_nonzero(signs))
+            signs[entering] = entering_signs(coef[entering], violation[entering])
+        step = _newton_step(systems, alpha, violation, signs, entering, jitter)
+        if step @ violation < 0:  # rounding made the system indefinite
+            jitter *= JITTER_GROWTH
+        else:
+            coef, arrived = _as_far_as_allowed(penalty, coef, step, signs)
     return coef, rounds
+
+
+def _worst(violations: Array, active: np.intp | int) -> Array:
+    """A mask of the few largest that are not 0."""
+    worst = np.zeros(len(violations), bool)
+    worst[np.argsort(-violations)[: 1 + int(NEWCOMERS * active)]] = True
+    return worst & (violations > 0)
+
+
+def _newton_step(
+    systems: ActiveSystems,
+    alpha: float,
+    violation: Array,
+    signs: Array,
+    entering: Array,
+    jitter: float,
+) -> Array:
+    """The step on the columns with a sign. A newcomer that would start backwards loses its sign."""
+    while True:
+        active, guess = (signs != 0)[None], np.zeros((1, len(signs)))
+        step = systems.solve(active, np.array([alpha]), violation[None], guess, jitter)[0]
+        backwards = entering & (step * violation < 0)
+        if not backwards.any():
+            return step
+        signs[backwards] = 0
+
+
+def _as_far_as_allowed(
+    penalty: NetPenalty, coef: Array, step: Array, signs: Array
+) -> tuple[Array, bool]:
+    """The step's end and True; or the first point at which a coefficient meets zero or a bound."""
+    allowed = penalty.confine(coef + step, signs)
+    stopped = (allowed != coef + step).nonzero()[0]
+    if not len(stopped):
+        return allowed, True
+    shares = (allowed[stopped] - coef[stopped]) / step[stopped]
+    reached = penalty.confine(coef + shares.min() * step, signs)
+    first = stopped[shares <= shares.min()]
+    reached[first] = allowed[first]  # exactly, whatever the rounding
+    return reached, False

@@ -1,110 +1,143 @@
-"""Block pivoting: guess the sign pattern, solve for it, and correct all wrong guesses at once.
+"""Block pivoting: guess the signs, solve for them, and correct all wrong guesses at once.
 
-It serves the elastic net and general bounds, whose paths are not straight between changes.
+It serves the elastic net and general bounds, whose paths are not straight between changes, and any
+warm start. It can cycle; `descend`, which cannot, then finishes that alpha.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.storage import Array
-from shrinkage.solvers.active_set import descend, entering_signs, pattern
-from shrinkage.solvers.certificate import ROUNDING
-from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.active_set import descend, entering_signs
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.result import Point
 from shrinkage.solvers.systems import ActiveSystems
+from shrinkage.solvers.tolerances import DEPENDENT, ROUNDING
 
 PATIENCE = 3  # rounds allowed without fewer wrong guesses
-STACK_ENTRIES = 12_000  # small systems are solved together, up to this many entries in all
 NEAR = 0.8  # a stall over a longer step in alpha is cured by an intermediate alpha
+GROWTH, NEWCOMERS = 9 / 8, 6  # the active columns of the next few alphas, from today's
+STACK_DEPTH = 0.6  # of the last alpha: further on, far more columns may be active
+STACK_GROWTH = 8  # a stack that was solved is followed by one of twice the length, and this many
 
 
-def pivot_path(
-    systems: ActiveSystems,
-    corr: Array,
-    penalty: Penalty,
-    alphas: Array,
-    start: tuple[float, Array],
-    y_unit: float,
-) -> tuple[Array, int]:
-    """Coefficients for decreasing alphas, from the optimum at a larger one; and the rounds made."""
-    states, done, rounds = np.empty((len(alphas), 2, len(corr))), 0, 0
-    above, coef = start
-    state = np.array([coef, corr - systems.times(coef[None])[0]])  # and the residual's correlations
-    trend = np.zeros_like(state)  # as alpha falls
-    slack, most = ROUNDING / 2 * y_unit, len(alphas)
-    while done < len(alphas):
-        expected = min(len(corr), int(np.count_nonzero(state[0])) * 9 // 8 + 6)
-        small = expected < 50 and len(corr) < 2000
-        stack = alphas[done : done + (min(most, STACK_ENTRIES // expected**2) if small else 1)]
-        if expected + 12 < len(corr):  # distant alphas may need far larger systems
-            stack = stack[: max(1, int(np.count_nonzero(stack > 0.6 * above)))]
-        found = states[done : done + len(stack)]
-        found[:] = state + (above - stack)[:, None, None] * trend
-        solved, taken = _pivot(systems, corr, penalty, stack, state[0], found, slack)
-        rounds, most = (
-            rounds + taken,
-            2 * len(stack) + 8 if solved == len(stack) else 1 + len(stack) // 2,
+@dataclass
+class BlockPivoting:
+    """One target on one working set. `rounds` counts the work done."""
+
+    systems: ActiveSystems
+    corr: Array  # of the columns with y
+    penalty: NetPenalty
+    y_unit: float
+    rounds: int = 0
+
+    def path(self, alphas: Array, above: float, start: Array) -> Array:
+        """Coefficients for decreasing alphas, from the optimum at the alpha `above` them.
+
+        Several alphas are solved as one stack where their systems are small.
+        """
+        coefs, corrs = np.empty((2, len(alphas), len(self.corr)))
+        before = now = Point(above, start, self._residual_corr(start[None])[0])
+        done, longest = 0, len(alphas)
+        while done < len(alphas):
+            stack = slice(done, done + self._stack_length(alphas[done : done + longest], now))
+            length = stack.stop - stack.start
+            coefs[stack], corrs[stack] = _forecast(before, now, alphas[stack])
+            solved = self._correct(alphas[stack], now.coef, coefs[stack], corrs[stack])
+            longest = 2 * length + STACK_GROWTH if solved == length else 1 + length // 2
+            if not solved:
+                coefs[done] = self._past_stall(alphas[done], now)
+                corrs[done], solved = self._residual_corr(coefs[done][None])[0], 1
+            done += solved
+            before = (
+                Point(alphas[done - 2], coefs[done - 2], corrs[done - 2]) if solved > 1 else now
+            )
+            now = Point(alphas[done - 1], coefs[done - 1], corrs[done - 1])
+        return coefs
+
+    def _residual_corr(self, coefs: Array) -> Array:
+        return self.corr - self.systems.times(coefs)
+
+    def _stack_length(self, alphas: Array, now: Point) -> int:
+        """How many of these alphas to solve together."""
+        columns = len(self.corr)
+        side = min(columns, int(GROWTH * np.count_nonzero(now.coef)) + NEWCOMERS)
+        if side >= costs.STACKED_SIDE or columns >= costs.DENSE_LIMIT / 2:
+            return 1
+        alphas = alphas[: costs.STACKED_ENTRIES // side**2]
+        if side + 2 * NEWCOMERS >= columns:  # no system can grow much larger
+            return len(alphas)
+        return max(1, int(np.count_nonzero(alphas > STACK_DEPTH * now.alpha)))
+
+    def _correct(self, stack: Array, start: Array, coefs: Array, corrs: Array) -> int:
+        """Turn forecasts into optima, in place. Returns how many come before the first stall."""
+        unsettled, alphas = np.arange(len(stack)), stack[:, None]
+        l1, signs = alphas * self.penalty.l1, self.penalty.active_signs(start)[None]
+        signs, guess, _ = self._revised(alphas, l1, signs, np.where(signs, coefs, start), corrs)
+        fewest_wrong, patience = np.inf, PATIENCE
+        while True:
+            found = self._solved_for(alphas, l1, signs, guess)
+            found_corr = self._residual_corr(found)
+            signs, guess, wrong = self._revised(alphas, l1, signs, found, found_corr)
+            count = int(np.count_nonzero(wrong))
+            if not count or len(stack) > 1:
+                coefs[unsettled], corrs[unsettled] = found, found_corr
+            if not count:
+                return len(stack)
+            patience = PATIENCE if count < fewest_wrong else patience - 1
+            fewest_wrong = min(fewest_wrong, count)
+            if len(unsettled) > 1:  # go on with only the alphas that still have a wrong guess
+                kept = wrong.any(1)
+                unsettled, alphas, l1 = unsettled[kept], alphas[kept], l1[kept]
+                signs, guess = signs[kept], guess[kept]
+            if patience < 0:
+                return int(unsettled[0])
+
+    def _solved_for(self, alphas: Array, l1: Array, signs: Array, guess: Array) -> Array:
+        """The optimum if the signs are right. Columns without a sign stay as in the guess."""
+        self.rounds += 1
+        active, sides = signs != 0, self.corr - l1 * signs
+        if self.penalty.bounds is None:
+            return self.systems.solve(active, alphas[:, 0], sides, guess)
+        held = guess * ~active
+        return held + self.systems.solve(
+            active, alphas[:, 0], sides - self.systems.times(held), guess
         )
-        if not solved:
-            alpha, solved = stack[0], 1
-            if 1e-9 * above < alpha < NEAR * above:
-                rungs = np.array([np.sqrt(alpha * above), alpha])
-                (_, coef), taken = pivot_path(
-                    systems, corr, penalty, rungs, (above, state[0]), y_unit
-                )
-            else:
-                coef, taken = descend(systems, corr, penalty, alpha, state[0], y_unit)
-            found[0], rounds = (coef, corr - systems.times(coef[None])[0]), rounds + taken
-        if solved > 1:
-            above, state = stack[solved - 2], found[solved - 2]
-        alpha, last = stack[solved - 1], found[solved - 1]
-        trend = (last - state) / (above - alpha) if above > alpha else 0 * trend
-        above, state, done = alpha, last, done + solved
-    return states[:, 0], rounds
 
+    def _revised(
+        self, alphas: Array, l1: Array, signs: Array, coefs: Array, corrs: Array
+    ) -> tuple[Array, Array, Array]:
+        """Better signs, the nearest allowed coefficients, and which signs were wrong.
 
-def _pivot(
-    systems: ActiveSystems,
-    corr: Array,
-    penalty: Penalty,
-    stack: Array,
-    start: Array,
-    states: Array,
-    slack: float,
-) -> tuple[int, int]:
-    """Make forecast states optimal, in place. Returns how many come before a stall, and rounds."""
-    todo, alphas, signs = np.arange(len(stack)), stack[:, None], pattern(penalty, start)[None]
-    coefs, left = np.where(signs, states[:, 0], start), states[:, 1]
-    l1 = alphas * penalty.l1
-    fewest, patience, rounds = 2**62, PATIENCE, 0
-    while True:
+        A coefficient that has crossed zero or a bound leaves. An idle one that is pulled harder
+        than its penalty enters.
+        """
+        penalty, slack = self.penalty, ROUNDING / 2 * self.y_unit
         allowed = penalty.confine(coefs, signs)
         leaving = allowed != coefs
         if penalty.bounds is None:
-            entering, towards = np.abs(left) > l1 + slack, np.sign(left)
+            entering, towards = np.abs(corrs) > l1 + slack, np.sign(corrs)
         else:
-            violation = penalty.violation(allowed, penalty.pull(allowed, left, alphas), alphas)
+            violation = penalty.violation(allowed, penalty.pull(allowed, corrs, alphas), alphas)
             entering, towards = np.abs(violation) > slack, entering_signs(allowed, violation)
         entering &= signs == 0
-        if rounds:
-            faults = leaving | entering
-            count = int(np.count_nonzero(faults))
-            if len(states) > 1 or not count:
-                states[todo, 0], states[todo, 1] = coefs, left
-            if not count:
-                return len(stack), rounds
-            fewest, patience = (count, PATIENCE) if count < fewest else (fewest, patience - 1)
-            if patience < 0:
-                return int(todo[faults.any(1)][0]), rounds
-        signs = np.where(entering, towards, signs * ~leaving)
-        if rounds and len(todo) > 1:
-            wrong = faults.any(1)
-            todo, alphas, l1, signs, allowed = (
-                a[wrong] for a in (todo, alphas, l1, signs, allowed)
-            )
-        active, sides = signs != 0, corr - l1 * signs
-        if penalty.bounds is None:
-            coefs = systems.solve(active, alphas[:, 0], sides, allowed)
-        else:
-            held = allowed * ~active
-            coefs = held + systems.solve(active, alphas[:, 0], sides - systems.times(held), allowed)
-        left = corr - systems.times(coefs)
-        rounds += 1
+        return np.where(entering, towards, signs * ~leaving), allowed, leaving | entering
+
+    def _past_stall(self, alpha: float, now: Point) -> Array:
+        if DEPENDENT * now.alpha < alpha < NEAR * now.alpha:
+            return self.path(np.array([np.sqrt(alpha * now.alpha), alpha]), now.alpha, now.coef)[1]
+        coef, rounds = descend(self.systems, self.corr, self.penalty, alpha, now.coef, self.y_unit)
+        self.rounds += rounds
+        return coef
+
+
+def _forecast(before: Point, now: Point, alphas: Array) -> tuple[Array, Array]:
+    """Coefficients and correlations at these alphas, on the line through two earlier points."""
+    if before.alpha <= now.alpha:
+        return now.coef, now.corr
+    onward = ((now.alpha - alphas) / (before.alpha - now.alpha))[:, None]
+    return now.coef + onward * (now.coef - before.coef), now.corr + onward * (
+        now.corr - before.corr
+    )

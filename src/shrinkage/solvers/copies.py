@@ -6,12 +6,10 @@ same table could give other coefficients when it is read in other batches.
 
 import numpy as np
 
+from shrinkage.costs import DENSE_LIMIT
 from shrinkage.data.problem import Problem
 from shrinkage.data.storage import Array
-from shrinkage.solvers.systems import DENSE_LIMIT
-
-SAME, SAME_PENALTY = 1e-13, 1e-11  # what rounding leaves of equal correlations and penalties
-SAME_PULL = 1e-9  # of sd(y): only columns whose correlations with y are this close can be copies
+from shrinkage.solvers.tolerances import DEPENDENT, JITTER
 
 
 def later_copies(problem: Problem, l1: Array, signed: bool) -> Array:
@@ -19,12 +17,13 @@ def later_copies(problem: Problem, l1: Array, signed: bool) -> Array:
     pull = problem.corr[0] if signed else np.abs(problem.corr[0])
     used = problem.inverse_unit.nonzero()[0]
     order = used[np.argsort(pull[used])]
-    tied = np.diff(pull[order]) < SAME_PULL * problem.y_unit[0]
+    # Copies are equally correlated with y, which leaves few pairs to look at.
+    tied = np.diff(pull[order]) < DEPENDENT * problem.y_unit[0]
     suspects = np.unique(np.concatenate([order[:-1][tied], order[1:][tied]]))
     copies = np.zeros(problem.features, bool)
     if 0 < len(suspects) <= DENSE_LIMIT:
         gram, own = problem.columns.take(suspects).gram(), l1[suspects]
-        same = (gram if signed else np.abs(gram)) > 1 - SAME
-        same &= np.abs(own - own[:, None]) <= SAME_PENALTY * own
+        same = (gram if signed else np.abs(gram)) > 1 - JITTER
+        same &= np.abs(own - own[:, None]) <= DEPENDENT * own
         copies[suspects] = np.tril(same, -1).any(1)
     return copies

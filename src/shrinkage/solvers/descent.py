@@ -1,4 +1,7 @@
-"""The teaching solvers: one loop, and three rules for a step."""
+"""The teaching solvers: start at zero, and in each epoch take one step against the gradient.
+
+`textbook.py` has the loss and its gradient in θ = (intercept, slopes).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,117 +11,144 @@ import numpy as np
 
 from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.certificate import certify
-from shrinkage.solvers.coordinates import Coordinates
-from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.result import Solution
 from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.textbook import TextbookObjective
+from shrinkage.solvers.tolerances import ROUNDING
 
 Rule = Literal["gradient", "subgradient", "proximal"]
 RULES = get_args(Rule)
 EPOCHS = 100_000
-ROUND = 100  # epochs between looks at the loss; each epoch's loss is still recorded
+LOOK_EVERY = 100  # epochs between looks at the loss; each epoch's loss is still recorded
+SAFE_SHARE = 0.95  # of 1 / curvature: the rate that is advised, which rounding cannot make unsafe
+# A small gap still allows loose slopes along flat directions, so more is asked of the gradient.
+GRADIENT_SHARE = 1 / 50  # of the tolerance
+
+
+def gradient_step(objective: TextbookObjective, theta: Array, rate: Array) -> Array:
+    """Against the gradient. It serves ridge, whose objective is smooth."""
+    return theta - rate * objective.gradient(theta)
+
+
+def subgradient_step(objective: TextbookObjective, theta: Array, rate: Array) -> Array:
+    """The same, with sign(θ) as the slope of |θ|."""
+    return theta - rate * (objective.gradient(theta) + objective.l1 * np.sign(theta))
+
+
+def proximal_step(objective: TextbookObjective, theta: Array, rate: Array) -> Array:
+    """A gradient step on the smooth terms, then a soft threshold, then into the bounds."""
+    return objective.kinks.proximal(theta - rate * objective.gradient(theta), rate)
+
+
+STEPS = {"gradient": gradient_step, "subgradient": subgradient_step, "proximal": proximal_step}
 
 
 @dataclass(frozen=True)
 class Descent:
+    """How to descend."""
+
     rule: Rule
-    learning_rate: float | None = None
+    learning_rate: float | None = None  # None takes a safe one, on standardised columns
     patience: int | None = None  # stop after this many epochs without a better loss
     decay: bool = True  # of subgradient steps
     progress: Callable[[int, float], None] | None = None
 
 
-@dataclass(frozen=True)
-class Trace:
-    """How one descent went."""
+class History:
+    """Each epoch's loss, and the best θ so far."""
 
-    solution: Solution
-    intercept_error: float  # how far the intercept is below the best one for these slopes
-    losses: Array  # the objective after each epoch
-    gradient: Array  # at the last epoch: one entry per feature, then the intercept's
+    def __init__(self, objective: TextbookObjective, start: Array) -> None:
+        self._objective, self._losses = objective, [np.zeros(0)]
+        self.first_loss = self.best_loss = self.last_loss = float(objective.loss(start[None])[0])
+        self.best, self.last, self.best_epoch, self.epochs = start, start, 0, 0
+
+    def add(self, thetas: list[Array]) -> None:
+        """Record the θ after each of some more epochs."""
+        losses = self._objective.loss(np.array(thetas))
+        lowest = int(losses.argmin())
+        if losses[lowest] < self.best_loss:
+            self.best, self.best_loss = thetas[lowest], losses[lowest]
+            self.best_epoch = self.epochs + lowest + 1
+        self.last, self.last_loss, self.epochs = thetas[-1], losses[-1], self.epochs + len(thetas)
+        if self.last_loss <= self.best_loss + ROUNDING * self.first_loss:
+            self.best = self.last  # the loss cannot tell them apart, and the later is closer
+        self._losses.append(losses)
+
+    @property
+    def losses(self) -> Array:
+        return np.concatenate(self._losses)
+
+    @property
+    def gradient(self) -> Array:
+        """At the last epoch: the intercept's, then each slope's."""
+        return self._objective.gradient(self.last) + self._objective.l1 * np.sign(self.last)
+
+    @property
+    def mean_residual(self) -> float:
+        """How far the best θ's intercept is below the best one for its slopes."""
+        return self._objective.mean_residual(self.best)
 
 
-def run_descent(solver: Solver, descent: Descent, alpha: float, target: int) -> Trace:
+def run_descent(
+    solver: Solver, descent: Descent, alpha: float, target: int
+) -> tuple[Solution, History]:
     """Step from zero until the fit is certified, patience ends or the epochs run out."""
-    problem, objective = solver.problem, solver.objective
-    space = Coordinates(solver, alpha, target, as_given=descent.learning_rate is not None)
-    rate = descent.learning_rate or 1 / space.curvature
-    step, epochs = _RULES[descent.rule](space.penalty), objective.max_iter or EPOCHS
-    points, gradients = np.empty((2, ROUND + 1, len(space.start)))
-    points[0], rows = space.start, list(zip(points, gradients, points[1:], strict=False))
-    first_loss = best_loss = float(space.losses(points[:1], space.gradient(points[0])[None])[0])
-    best, best_epoch, done, losses = space.start, 0, 0, []
+    objective = TextbookObjective(solver, alpha, target, as_given=descent.learning_rate is not None)
+    step, first_rate = STEPS[descent.rule], descent.learning_rate or 1 / objective.curvature
+    epochs = solver.objective.max_iter or EPOCHS
+    small_gradient = GRADIENT_SHARE * solver.objective.tol * solver.problem.y_unit[target]
+
+    theta = objective.kinks.clip(np.zeros(1 + solver.problem.features))
+    history = History(objective, theta)
     while True:
-        count = min(ROUND, epochs - done, (descent.patience or epochs) + best_epoch - done)
-        rates = np.full(count, rate)
-        if descent.rule == "subgradient" and descent.decay:
-            rates *= (1 - np.arange(done, done + count) / epochs) ** 2
+        last_epoch = min(epochs, history.best_epoch + (descent.patience or epochs))
+        coming = np.arange(history.epochs, min(history.epochs + LOOK_EVERY, last_epoch))
+        visited = []
         with np.errstate(all="ignore"):
-            for (point, gradient, new), rate_now in zip(rows, rates[:, None] * space.moves):  # noqa: B905
-                step(point, space.gradient(point, gradient), rate_now, new)
-            last = points[count]
-            space.gradient(last, gradients[count])
-            losses.append(space.losses(points[1 : count + 1], gradients[1 : count + 1]))
-        if not losses[-1][-1] <= first_loss and rate * space.curvature > 2:
-            raise ValueError(
-                f"Descent diverged with learning_rate={rate:g}. A safe rate for these columns is "
-                f"{0.95 / space.curvature:.2g}; or set learning_rate=None, or scale the columns."
-            )
-        if losses[-1].min() < best_loss:
-            lowest = int(losses[-1].argmin())
-            best, best_loss = points[lowest + 1].copy(), losses[-1][lowest]
-            best_epoch = done + lowest + 1
-        done += count
-        if descent.progress and (done - count) // ROUND < done // ROUND:
-            descent.progress(done, float(losses[-1][-1]))
-        # A small gap still allows loose slopes along flat directions, so ask more of the gradient.
-        converged = (
-            space.violation(last, gradients[count]) <= objective.tol / 50 * problem.y_unit[target]
-        )
-        if converged or losses[-1][-1] <= best_loss + 1e-14 * first_loss:
-            best = last.copy()  # the loss cannot tell these apart, and the later is closer
-        ended = done == epochs or done - best_epoch >= (descent.patience or epochs)
+            for rate in _rates(descent, first_rate, coming / epochs, len(theta)):
+                theta = step(objective, theta, rate)
+                visited.append(theta)
+            history.add(visited)
+
+        _refuse_divergence(history, objective, first_rate)
+        if descent.progress and coming[0] // LOOK_EVERY < history.epochs // LOOK_EVERY:
+            descent.progress(history.epochs, float(history.last_loss))
+        converged = objective.violation(theta) <= small_gradient
+        ended = history.epochs in (epochs, history.best_epoch + (descent.patience or epochs))
         if converged or ended:
-            coefs, error = space.standardised(best)
-            certificate = certify(problem, solver.penalty, np.array([alpha]), ALL, coefs, target)
-            gaps = certificate.gaps + error**2 / 2
-            exact = certificate.at_rounding & converged
-            if ended or exact[0] or gaps[0] <= objective.tol * problem.y_unit[target] ** 2:
-                solution = Solution(ALL, coefs, gaps, exact, np.array([done]))
-                gradient = gradients[count] + space.penalty.l1 * np.sign(last)
-                return Trace(solution, error, np.concatenate(losses), gradient[:-1])
-        points[0] = last
+            history.best = theta if converged else history.best
+            solution = _certified(solver, objective, history, alpha, target, converged)
+            promised = solver.objective.tol * solver.problem.y_unit[target] ** 2
+            if ended or solution.exact.item() or solution.gaps.item() <= promised:
+                return solution, history
 
 
-Step = Callable[[Array, Array, Array, Array], None]
+def _rates(descent: Descent, first_rate: float, progress: Array, size: int) -> Array:
+    """By epoch, each `progress` of the way to the last, and by entry of θ."""
+    rates = np.full((len(progress), size), first_rate)
+    if descent.rule == "subgradient" and descent.decay:  # or it would jump over zero for ever
+        rates *= (1 - progress[:, None]) ** 2
+    return rates
 
 
-def gradient_rule(penalty: Penalty) -> Step:
-    """w ← w − rate · gradient."""
-
-    def step(point: Array, gradient: Array, rate: Array, new: Array) -> None:
-        np.subtract(point, rate * gradient, new)
-
-    return step
-
-
-def subgradient_rule(penalty: Penalty) -> Step:
-    """w ← w − rate · (gradient + l1 · sign(w))."""
-    l1 = penalty.l1
-
-    def step(point: Array, gradient: Array, rate: Array, new: Array) -> None:
-        np.subtract(point, rate * (gradient + l1 * np.sign(point)), new)
-
-    return step
+def _refuse_divergence(history: History, objective: TextbookObjective, rate: float) -> None:
+    if not history.last_loss <= history.first_loss and rate * objective.curvature > 2:
+        raise ValueError(
+            f"Descent diverged with learning_rate={rate:g}. A safe rate for these columns is "
+            f"{SAFE_SHARE / objective.curvature:.2g}; or leave the rate out, or scale the columns."
+        )
 
 
-def proximal_rule(penalty: Penalty) -> Step:
-    """w ← soft_threshold(w − rate · gradient, rate · l1), then into the bounds."""
-
-    def step(point: Array, gradient: Array, rate: Array, new: Array) -> None:
-        new[:] = penalty.proximal(point - rate * gradient, rate)
-
-    return step
-
-
-_RULES = {"gradient": gradient_rule, "subgradient": subgradient_rule, "proximal": proximal_rule}
+def _certified(
+    solver: Solver,
+    objective: TextbookObjective,
+    history: History,
+    alpha: float,
+    target: int,
+    converged: bool,
+) -> Solution:
+    """The best slopes on unit-variance columns, with a gap that counts the intercept's error."""
+    coefs = history.best[None, 1:] * objective.spreads
+    found = certify(solver.problem, solver.penalty, np.array([alpha]), ALL, coefs, target)
+    gaps = found.gaps + history.mean_residual**2 / 2
+    return Solution.of_one(ALL, coefs, gaps, found.exact & converged, history.epochs)

@@ -13,22 +13,19 @@ import numpy as np
 from shrinkage.data.columns import GramColumns
 from shrinkage.data.level_problem import LevelColumns
 from shrinkage.data.storage import Array
-from shrinkage.solvers.active_set import descend, pattern
+from shrinkage.solvers.active_set import descend
 from shrinkage.solvers.certificate import rounding_bound
-from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.fista import carried_on
 from shrinkage.solvers.systems import ActiveSystems
+from shrinkage.solvers.tolerances import WELL_WITHIN
 
-MOST_OTHERS = 600  # with more columns beside the category's, a Newton step costs more than it gains
 MOST_STEPS = 200  # for one alpha; the caller's certificate notices if they run out
 # Where all levels of a group move, the Hessian is singular along the group's own column. A ridge
 # of this share of the relative violation bounds the step there, and fades as the fit closes in.
 DAMPING = 1e-3
 FLAT_ENOUGH = 0.1  # a line search ends once the slope is down to this share of the first
 MOST_HALVINGS = 50
-
-
-def suits_elimination(columns: LevelColumns) -> bool:
-    return columns.layout.width - columns.layout.largest <= MOST_OTHERS
 
 
 @dataclass(frozen=True)
@@ -40,8 +37,8 @@ class Reduced:
     diagonal: Array  # among the levels
     corr: Array
     level_corr: Array
-    penalty: Penalty
-    level_penalty: Penalty
+    penalty: NetPenalty
+    level_penalty: NetPenalty
     y_unit: float
 
     def levels(self, left: Array, alpha: float) -> Array:
@@ -56,9 +53,11 @@ class Reduced:
             levels = self.levels(left, alpha)
             corr = self.corr - self.gram @ coef - levels @ self.across
             violation = np.abs(penalty.violation(coef, penalty.pull(coef, corr, alpha), alpha))
-            if violation.max() <= rounding_bound(np.append(coef, levels), self.y_unit) / 8:
+            if violation.max() <= WELL_WITHIN * rounding_bound(
+                np.append(coef, levels), self.y_unit
+            ):
                 break
-            moving = pattern(self.level_penalty, levels) != 0
+            moving = self.level_penalty.active_signs(levels) != 0
             if (moving != moved).any():
                 hessian, moved = self._schur_complement(moving, alpha), moving
             damped = hessian + DAMPING * violation.max() / self.y_unit * np.eye(len(coef))
@@ -102,7 +101,7 @@ class Reduced:
 
 
 def eliminate_path(
-    columns: LevelColumns, corr: Array, penalty: Penalty, alphas: Array, y_unit: float
+    columns: LevelColumns, corr: Array, penalty: NetPenalty, alphas: Array, y_unit: float
 ) -> tuple[Array, int]:
     """Coefficients for decreasing alphas, and the Newton steps taken in all."""
     layout = columns.layout
@@ -112,11 +111,7 @@ def eliminate_path(
     coefs, steps = np.empty((len(alphas), layout.width)), 0
     coef = before = reduced.penalty.clip(np.zeros(len(others) + 1))
     for i, alpha in enumerate(alphas):
-        start = coef
-        if i > 1 and alphas[i - 2] > alphas[i - 1]:  # the path is straight until a pattern changes
-            onward = (alphas[i - 1] - alpha) / (alphas[i - 2] - alphas[i - 1])
-            start = reduced.penalty.confine(coef + onward * (coef - before), np.sign(coef))
-        before = coef
+        start, before = carried_on(reduced.penalty, alphas[: i + 1], before, coef), coef
         coef, coefs[i, levels], taken = reduced.solve(alpha, start)
         coefs[i, others], steps = coef[:-1], steps + taken
     return coefs, steps
@@ -125,7 +120,7 @@ def eliminate_path(
 def _reduced(
     columns: LevelColumns,
     corr: Array,
-    penalty: Penalty,
+    penalty: NetPenalty,
     levels: Array,
     others: Array,
     y_unit: float,

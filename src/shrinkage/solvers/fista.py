@@ -1,6 +1,7 @@
-"""Restarted FISTA, for working sets too large for a table."""
+"""Restarted FISTA: proximal gradient steps with momentum. It serves any penalty, at any size."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,72 +9,95 @@ from shrinkage.data.columns import Columns
 from shrinkage.data.storage import Array
 from shrinkage.solvers.certificate import duality_gap, rounding_bound
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.tolerances import ROUNDING, TINY
 
-CHECK_EVERY = 8
+CHECK_EVERY = 8  # steps; a look at the gap costs about as much as one
+GAP_MARGIN = 0.8  # of the tolerance, so that the certificate's own rounding cannot undo it
+ROUGH_ROUNDS = 4  # of power iteration; the curvature is raised whenever a step shows it too low
+CURVATURE_GROWTH = 1.3
+MOMENTUM_DELAY = 3  # momentum is age / (age + this), as in Nesterov's method
 
 
-def largest_eigenvalue(times: Callable[[Array], Array], size: int, rounds: int = 30) -> float:
-    """An estimate from below, by power iteration from a fixed start."""
-    vector, value = np.cos(np.arange(size) ** 2.0)[None], 1.0
+def fixed_probe(size: int) -> Array:
+    """A vector with no special direction, which is the same on every run."""
+    return np.cos(np.arange(size) ** 2.0)
+
+
+def largest_eigenvalue(times: Callable[[Array], Array], size: int, rounds: int) -> float:
+    """An estimate from below, by power iteration."""
+    vector, value = fixed_probe(size)[None], 1.0
     for _ in range(rounds):
-        vector = times(vector / max(float(np.linalg.norm(vector)), 1e-300))
+        vector = times(vector / max(float(np.linalg.norm(vector)), TINY))
         value = float(np.linalg.norm(vector))
     return value
 
 
-def accelerate(
-    columns: Columns,
-    corr: Array,
-    penalty: Penalty,
-    alphas: Array,
-    start: Array,
-    y_unit: float,
-    tol: float,
-    max_iter: int,
-    give_up: bool,
-) -> tuple[Array, int] | None:
-    """Coefficients for decreasing alphas, each started on the line through the last two.
+def carried_on(penalty: Penalty, alphas: Array, earlier: Array, latest: Array) -> Array:
+    """A start for the last of three alphas, on the line through the optima at the first two."""
+    if len(alphas) < 3 or alphas[-3] <= alphas[-2]:
+        return latest
+    onward = (alphas[-2] - alphas[-1]) / (alphas[-3] - alphas[-2])
+    return penalty.confine(latest + onward * (latest - earlier), np.sign(latest))
 
-    With `give_up`, the answer is None as soon as one alpha runs out of iterations.
-    """
-    coefs, steps = np.empty((len(alphas), len(corr))), 0
-    curvature = max(largest_eigenvalue(columns.times, len(corr), 4), 1.0)
-    for i, alpha in enumerate(alphas):
-        coef = coefs[i - 1] if i else start
-        if i > 1 and alphas[i - 2] > alphas[i - 1]:
-            onward = (alphas[i - 1] - alpha) / (alphas[i - 2] - alphas[i - 1])
-            coef = penalty.confine(coef + onward * (coef - coefs[i - 2]), np.sign(coef))
-        left = corr - columns.times(coef[None])[0]
-        point, point_left, age = coef, left, 0
+
+@dataclass
+class Fista:
+    """One target on one working set. `steps` counts the work done."""
+
+    columns: Columns
+    corr: Array  # of the columns with y
+    penalty: Penalty
+    y_unit: float
+    tol: float
+    steps: int = 0
+
+    def __post_init__(self) -> None:
+        self.curvature = max(
+            largest_eigenvalue(self.columns.times, len(self.corr), ROUGH_ROUNDS), 1
+        )
+
+    def path(self, alphas: Array, start: Array, max_iter: int, give_up: bool) -> Array | None:
+        """Coefficients for decreasing alphas. With `give_up`, None once one runs out of steps."""
+        coefs, earlier, latest = np.empty((len(alphas), len(start))), start, start
+        for i, alpha in enumerate(alphas):
+            start = carried_on(self.penalty, alphas[: i + 1], earlier, latest)
+            coefs[i], converged = self._minimise(alpha, start, max_iter)
+            if give_up and not converged:
+                return None
+            earlier, latest = latest, coefs[i]
+        return coefs
+
+    def _residual_corr(self, coef: Array) -> Array:
+        return self.corr - self.columns.times(coef[None])[0]
+
+    def _minimise(self, alpha: float, coef: Array, max_iter: int) -> tuple[Array, bool]:
+        corr = self._residual_corr(coef)
+        ahead, ahead_corr, age = coef, corr, 0  # the point that momentum has carried `coef` to
         for step in range(max_iter):
-            if step % CHECK_EVERY == 0 and _done(corr, penalty, alpha, coef, left, y_unit, tol):
-                break
-            new = penalty.proximal(point + point_left / curvature, alpha / curvature)
-            new_left = corr - columns.times(new[None])[0]
-            move, steps = new - point, steps + 1
-            if move @ (point_left - new_left) > curvature * (move @ move) + (1e-14 * y_unit) ** 2:
-                curvature *= 1.3
+            if step % CHECK_EVERY == 0 and self._converged(alpha, coef, corr):
+                return coef, True
+            self.steps += 1
+            new = self.penalty.proximal(ahead + ahead_corr / self.curvature, alpha / self.curvature)
+            new_corr, move = self._residual_corr(new), new - ahead
+            bend = move @ (ahead_corr - new_corr) - (ROUNDING * self.y_unit) ** 2
+            if bend > self.curvature * (move @ move):  # the step was too long for the loss here
+                self.curvature *= CURVATURE_GROWTH
                 continue
             advance = new - coef
             age = 0 if move @ advance < 0 else age + 1  # restart when momentum points uphill
-            momentum = age / (age + 3)
-            point, point_left = new + momentum * advance, new_left + momentum * (new_left - left)
-            coef, left = new, new_left
-        else:
-            if give_up:
-                return None
-        coefs[i] = coef
-    return coefs, steps
+            momentum = age / (age + MOMENTUM_DELAY)
+            ahead, ahead_corr = new + momentum * advance, new_corr + momentum * (new_corr - corr)
+            coef, corr = new, new_corr
+        return coef, False
 
-
-def _done(
-    corr: Array, penalty: Penalty, alpha: float, coef: Array, left: Array, y_unit: float, tol: float
-) -> bool:
-    pull = penalty.pull(coef, left, alpha)
-    mean_square = np.array([y_unit**2 - coef @ (corr + left)])
-    bound = rounding_bound(coef, y_unit) / 2
-    allowance = bound * (penalty.l1 == 0)
-    gap = duality_gap(penalty, np.array([alpha]), coef[None], pull[None], mean_square, 0, allowance)
-    if gap[0] <= 0.8 * tol * y_unit**2:
-        return True
-    return bool(np.abs(penalty.violation(coef, pull, alpha)).max() <= bound)
+    def _converged(self, alpha: float, coef: Array, corr: Array) -> bool:
+        penalty, variance = self.penalty, self.y_unit**2
+        pull, bound = penalty.pull(coef, corr, alpha), rounding_bound(coef, self.y_unit) / 2
+        mean_square = np.array([variance - coef @ (self.corr + corr)])
+        allowance = bound * ~penalty.in_norm
+        gap = duality_gap(
+            penalty, np.array([alpha]), coef[None], pull[None], mean_square, 0, allowance
+        )
+        if gap[0] <= GAP_MARGIN * self.tol * variance:
+            return True
+        return bool(np.abs(penalty.violation(coef, pull, alpha)).max() <= bound)

@@ -1,79 +1,106 @@
-"""The lasso path, followed exactly from one change of the sign pattern to the next.
+"""The lasso path, followed exactly from one change of the signs to the next, as LARS does.
 
-While the pattern holds, the active coefficients and the inactive columns' correlations are
-`level + alpha * slope`. The pattern changes at the largest alpha where a coefficient reaches
-zero or a correlation reaches its penalty; one pivot then updates both lines.
+While the signs hold, each column has a line, `level + alpha * slope`. For an active column it is
+the coefficient, and for an idle one the correlation with the residual. As alpha falls, the next
+change is at the largest alpha where
+- an active column's line reaches 0, so that it leaves; or
+- an idle column's line reaches ± alpha * l1, so that it enters.
+One pivot on the tableau then updates all the lines.
 """
 
 import numpy as np
 
 from shrinkage.data.storage import Array
-from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.tableau import Tableau
+from shrinkage.solvers.tolerances import DEPENDENT, TINY
 
-LATE_ENTRY = 1 + 1e-10  # keeps out a copy of an active column, which sits exactly on its penalty
-TINY = 1e-300  # a margin of exactly zero could give 0 / 0
+LATE_ENTRY = 1 + DEPENDENT  # keeps out a copy of an active column, which sits on its penalty
+PIVOTS_PER_COLUMN, SPARE_PIVOTS = 20, 100  # far more than a path needs, unless ties make it cycle
 
 
 def follow_path(
-    tableau: Tableau, corr: Array, penalty: Penalty, alphas: Array, start: Array
+    tableau: Tableau, corr: Array, penalty: NetPenalty, alphas: Array, start: Array
 ) -> tuple[Array, int]:
     """Coefficients for decreasing alphas, from the optimum at a larger one; and the pivots made.
 
-    Ties can make the pivots cycle. The caller's certificate then fails and a repair follows.
+    If the pivots cycle, the caller's certificate fails and a repair follows.
     """
-    l1, swept = penalty.l1, tableau.swept
-    free = l1 == 0
-    active, signs, lines = free | (start != 0), np.zeros(len(l1)), np.zeros((2, len(l1)))
-    lines[0] = corr
-    if (active | swept).any():
-        tableau.move_to(active)
-        signs = np.sign(start) * (swept & ~free)
-        lines[1] = -l1 * signs
-        lines = tableau.transform(lines)
-    level, slope = lines
-    # A column cannot change while its level has the sign of its gate.
-    idle_gate = np.zeros(len(l1)) if penalty.bounds is None else -1.0 * (penalty.bounds[0] == 0)
-    gate = np.where(swept, signs, idle_gate)
-    idle_margin = np.where(free, np.inf, l1 * LATE_ENTRY)
-    margin = np.where(signs, TINY, idle_margin)
-    dependent: list[int] = []
-
-    coefs, knots = np.zeros((len(alphas), len(l1))), np.empty(len(l1))
-    basis = np.ones((len(alphas), 2))
-    basis[:, 1] = alphas
-    wanted, done = [*alphas.tolist(), -np.inf], 0
+    lines, coefs = Lines(tableau, corr, penalty, start), np.zeros((len(alphas), len(corr)))
+    ones_and_alphas = np.column_stack([np.ones(len(alphas)), alphas])
+    wanted, done = [*alphas.tolist(), -np.inf], 0  # plain floats compare much faster
     with np.errstate(all="ignore"):
-        for steps in range(20 * len(l1) + 100):  # noqa: B007
-            np.copysign(margin, level, knots)
-            knots -= slope
-            np.divide(level, knots, knots)
-            knots[level * gate > 0] = 0
-            j = int(knots.argmax())
-            knot = knots.item(j)
-            if not wanted[done] < knot:
+        for pivots in range(1, PIVOTS_PER_COLUMN * len(corr) + SPARE_PIVOTS):  # noqa: B007
+            column, knot = lines.next_change()
+            if not wanted[done] < knot:  # the lines hold for some of the wanted alphas
                 first = done
                 while done < len(alphas) and not wanted[done] < knot:
                     done += 1
-                basis[first:done].dot(lines * swept, coefs[first:done])
+                ones_and_alphas[first:done].dot(lines.of_coefs(), coefs[first:done])
                 if done == len(alphas):
                     break
-            leaving, height, rise = swept.item(j), level.item(j), slope.item(j)
-            change = tableau.pivot(j)
-            if change is None:
-                margin[j] = np.inf
-                dependent.append(j)
-                continue
-            if not leaving:
-                gate[j] = sign = 1.0 if height > 0 else -1.0
-                slope[j] = rise = rise - sign * l1.item(j)
-                margin[j] = TINY
-            level -= height * change
-            slope -= rise * change
-            if leaving:
-                slope[j] += gate.item(j) * l1.item(j)
-                gate[j], margin[j] = idle_gate[j], idle_margin[j]
-                while dependent:  # a departure may leave room for them
-                    k = dependent.pop()
-                    margin[k] = idle_margin[k]
-    return penalty.clip(coefs), steps + 1
+            lines.change(column)
+    return penalty.clip(coefs), pivots
+
+
+class Lines:
+    """Every column's line, and what it must reach for the column to change."""
+
+    def __init__(self, tableau: Tableau, corr: Array, penalty: NetPenalty, start: Array) -> None:
+        self.tableau, self.l1, size = tableau, penalty.l1, len(corr)
+        free, signs = penalty.l1 == 0, np.zeros(size)
+        self.both = np.array([corr, signs])  # the levels, then the slopes
+        if (free | (start != 0) | tableau.swept).any():
+            tableau.move_to(free | (start != 0))
+            signs = np.sign(start) * (tableau.swept & ~free)
+            self.both[1] = -self.l1 * signs
+            self.both = tableau.transform(self.both)
+        self.level, self.slope = self.both
+        # A line ends at `level`, at alpha 0. If that has the safe sign, the column never changes:
+        # its own sign for an active column, and minus for an idle one that must stay positive.
+        self.safe_when_idle = (
+            np.zeros(size) if penalty.bounds is None else -1.0 * (penalty.bounds[0] == 0)
+        )
+        self.safe_sign = np.where(tableau.swept, signs, self.safe_when_idle)
+        # A column changes where its line reaches ± alpha * threshold. A free one never does.
+        self.threshold_when_idle = np.where(free, np.inf, self.l1 * LATE_ENTRY)
+        self.threshold = np.where(signs, TINY, self.threshold_when_idle)
+        self.kept_out: list[int] = []  # columns that depend on the active ones
+        self._knots = np.empty(size)
+
+    def of_coefs(self) -> Array:
+        """The levels and slopes of the coefficients, which are 0 for idle columns."""
+        return self.both * self.tableau.swept
+
+    def next_change(self) -> tuple[int, float]:
+        """The column that changes next, and the alpha at which it does."""
+        # level + alpha * slope = ± alpha * threshold, so alpha = level / (± threshold − slope).
+        level, knots = self.level, self._knots
+        np.copysign(self.threshold, level, knots)
+        knots -= self.slope
+        np.divide(level, knots, knots)
+        knots[level * self.safe_sign > 0] = 0
+        column = int(knots.argmax())
+        return column, knots.item(column)
+
+    def change(self, j: int) -> None:
+        """Let column j enter or leave."""
+        level, slope = self.level, self.slope
+        leaving, own_level, own_slope = self.tableau.swept.item(j), level.item(j), slope.item(j)
+        effect = self.tableau.pivot(j)
+        if effect is None:
+            self.threshold[j] = np.inf
+            self.kept_out.append(j)
+            return
+        if not leaving:  # from now on, its penalty takes alpha * l1 of its correlation
+            self.safe_sign[j] = sign = 1.0 if own_level > 0 else -1.0
+            slope[j] = own_slope = own_slope - sign * self.l1.item(j)
+            self.threshold[j] = TINY
+        level -= own_level * effect
+        slope -= own_slope * effect
+        if leaving:  # its penalty gives that back
+            slope[j] += self.safe_sign.item(j) * self.l1.item(j)
+            self.safe_sign[j] = self.safe_when_idle[j]
+            for idle in (j, *self.kept_out):  # there may be room for those kept out, too
+                self.threshold[idle] = self.threshold_when_idle[idle]
+            self.kept_out.clear()

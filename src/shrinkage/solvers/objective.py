@@ -9,9 +9,8 @@ from shrinkage.data.problem import Problem
 from shrinkage.data.scaling import Scale
 from shrinkage.data.storage import Array
 from shrinkage.solvers.copies import later_copies
-from shrinkage.solvers.penalty import Penalty
-
-TOLERANCE = 5e-10  # of the variance of y, as in scikit-learn: a gap of 1e-9 of the null loss
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.tolerances import PROMISED_GAP
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Objective:
     penalty_factor: Array | Callable[[Problem], Array] | None = None
     bounds: tuple[Array, Array] | None = None
     gamma: float = 1.0  # below 1, blend in an unpenalised refit on the chosen features
-    tol: float = TOLERANCE
+    tol: float = PROMISED_GAP
     max_iter: int | None = None
     standard_target: bool = False  # the ridge part is divided by sd(y), so y's unit is immaterial
     first_of_copies: bool = False  # of identical columns, a lasso uses the first alone
@@ -46,7 +45,7 @@ def _same(first: object, second: object) -> bool:
     return first is second or bool(np.array_equal(first, second))  # type: ignore[arg-type]
 
 
-def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]:
+def penalised(problem: Problem, objective: Objective) -> tuple[Problem, NetPenalty]:
     """The problem less its dropped columns, and the penalty at alpha 1 on its unit variances."""
     factor = objective.penalty_factor
     if callable(factor):
@@ -68,8 +67,8 @@ def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]
         copies = later_copies(problem, l1, signed=objective.bounds is not None)
         problem = problem.without(copies) if copies.any() else problem
     if objective.bounds is None:
-        return problem, Penalty(l1, l2)
+        return problem, NetPenalty(l1, l2)
     lower, upper = objective.bounds
     lower = np.where(unused, np.where(lower < 0, -np.inf, 0), lower / inverse_unit)
     upper = np.where(unused, np.inf, upper / inverse_unit)
-    return problem, Penalty(l1, l2, (lower, upper))
+    return problem, NetPenalty(l1, l2, (lower, upper))

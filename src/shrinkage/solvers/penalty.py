@@ -1,81 +1,78 @@
-"""The one penalty: alpha (Σ l1ⱼ |wⱼ| + Σ l2ⱼ wⱼ² / 2), within bounds."""
+"""What the certificate, the screening and the iterative solver may ask of a penalty.
 
-from dataclasses import dataclass
+Every penalty is alpha (norm(w) + Σ l2ⱼ wⱼ² / 2), within bounds. A new one defines its norm.
+Coefficients run along the last axis; any axes before it are targets or alphas.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 
-from shrinkage.data.storage import ALL, Array, Index
+from shrinkage.data.storage import Array, Index
 
 
-def soft_threshold(values: Array, threshold: Array) -> Array:
-    """Move each value towards zero by the threshold, stopping at zero."""
-    return values - np.minimum(np.maximum(values, -threshold), threshold)
-
-
-@dataclass(frozen=True)
-class Penalty:
-    l1: Array
+class Penalty(ABC):
     l2: Array
-    bounds: tuple[Array, Array] | None = None
+    bounds: tuple[Array, Array] | None
 
-    def take(self, index: Index) -> "Penalty":
-        if index is ALL:
-            return self
-        bounds = self.bounds and (self.bounds[0][index], self.bounds[1][index])
-        return Penalty(self.l1[index], self.l2[index], bounds)
+    @abstractmethod
+    def norm(self, coefs: Array) -> Array:
+        """The part of the penalty that has a kink at zero, and so gives exact zeros."""
 
-    def with_free_column(self) -> "Penalty":
-        """The same, and one more coefficient that has neither penalty nor bounds."""
-        bounds = self.bounds and (
-            np.append(self.bounds[0], -np.inf),
-            np.append(self.bounds[1], np.inf),
-        )
-        return Penalty(np.append(self.l1, 0), np.append(self.l2, 0), bounds)
+    @property
+    @abstractmethod
+    def in_norm(self) -> Array:
+        """Which columns the norm bears on."""
+
+    @abstractmethod
+    def thresholded(self, point: Array, step: Array | float) -> Array:
+        """The w that minimises step · norm(w) + |w − point|² / 2."""
+
+    @abstractmethod
+    def dual_norms(self, pull: Array, allowance: Array | None = None) -> Array:
+        """For each column, the alpha that would just hold it at zero against this pull.
+
+        The largest is the dual norm. Pulls are first reduced by the allowance for rounding.
+        """
+
+    @abstractmethod
+    def violation(self, coefs: Array, pull: Array, alphas: Array | float) -> Array:
+        """How far each coefficient is from its optimality condition, and in which direction."""
+
+    @abstractmethod
+    def take(self, index: Index) -> Self:
+        """The penalty on some of the columns."""
 
     @property
     def free(self) -> Array:
-        return self.l1 + self.l2 == 0
+        """Which columns have no penalty at all."""
+        return ~self.in_norm & (self.l2 == 0)
 
-    @property
-    def piecewise_linear(self) -> bool:
-        """Whether this is a lasso whose only bounds, if any, keep penalised features positive."""
-        if self.l2.any():
-            return False
-        if self.bounds is None:
-            return True
-        lower, upper = self.bounds
-        return bool((((lower == 0) & (self.l1 > 0) | (lower == -np.inf)) & (upper == np.inf)).all())
+    def ridge(self, coefs: Array) -> Array:
+        return (coefs * coefs) @ self.l2 / 2
 
     def value(self, coefs: Array) -> Array:
-        return np.abs(coefs) @ self.l1 + (coefs * coefs) @ self.l2 / 2
+        """The penalty at alpha 1."""
+        return self.norm(coefs) + self.ridge(coefs)
+
+    def proximal(self, point: Array, step: Array | float) -> Array:
+        """The w within bounds that minimises step · value(w) + |w − point|² / 2."""
+        return self.clip(self.thresholded(point, step) / (1 + step * self.l2))
 
     def clip(self, coefs: Array) -> Array:
         return coefs if self.bounds is None else np.clip(coefs, *self.bounds)
 
-    def proximal(self, point: Array, step: Array | float) -> Array:
-        """The w that minimises step * penalty(w) + |w - point|² / 2."""
-        return self.clip(soft_threshold(point, step * self.l1) / (1 + step * self.l2))
-
     def confine(self, coefs: Array, signs: Array) -> Array:
-        """The nearest coefficients that respect the bounds and, where it is penalised, the sign."""
-        return self.clip(np.where(coefs * signs * self.l1 < 0, 0.0, coefs))
+        """Coefficients that were carried on from some with these signs, made allowable again."""
+        return self.clip(coefs)
 
     def pull(self, coefs: Array, corr: Array, alphas: Array | float) -> Array:
-        """Minus the gradient of the smooth terms, less any part that a bound pushes back."""
-        pull = corr - alphas * self.l2 * coefs
-        if self.bounds is None:
-            return pull
-        balance = alphas * self.l1 * np.sign(coefs)
-        pull = np.where(coefs <= self.bounds[0], np.maximum(pull, balance), pull)
-        return np.where(coefs >= self.bounds[1], np.minimum(pull, balance), pull)
+        """Minus the gradient of the loss and the ridge, given the residual's correlations."""
+        return corr - alphas * self.l2 * coefs
 
-    def pull_at_zero(self, corr: Array) -> Array:
-        """The size of the pull on coefficients that are zero."""
-        if self.bounds is None:
-            return np.abs(corr)
-        return np.maximum(corr * (self.bounds[1] > 0), -corr * (self.bounds[0] < 0))
-
-    def violation(self, coefs: Array, pull: Array, alphas: Array | float) -> Array:
-        """How far each coefficient is from its optimality condition, and in which direction."""
-        l1 = alphas * self.l1
-        return np.where(coefs == 0, soft_threshold(pull, l1), pull - np.copysign(l1, coefs))
+    def entries(self, corr: Array, allowance: Array | None = None) -> Array:
+        """For columns at zero with these correlations, the alphas below which they would enter."""
+        if self.bounds is not None:  # a bound at zero takes up any pull towards it
+            corr = np.where(np.where(corr > 0, self.bounds[1] > 0, self.bounds[0] < 0), corr, 0)
+        return self.dual_norms(corr, allowance)

@@ -1,26 +1,75 @@
-"""What the solvers return."""
+"""What the solvers pass on. In `Solution` and `Fits`, axes run over targets, alphas and columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from shrinkage.data.storage import ALL, Array, Index, Matrix, product, shifted, take
+from shrinkage.data.prediction import linear_predictor
+from shrinkage.data.storage import ALL, Array, Index, Matrix, to_host
+from shrinkage.solvers.tolerances import TINY
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where one target's path stands at one alpha."""
+
+    alpha: float
+    coef: Array
+    corr: Array  # of each column with the residual
 
 
 @dataclass(frozen=True)
 class Solution:
-    """One target's coefficients on unit-variance columns, one row per alpha."""
+    """Coefficients on unit-variance columns."""
 
     index: Index  # the columns that `coefs` covers; the others are zero
     coefs: Array
     gaps: Array
-    at_rounding: Array
+    exact: Array  # the gap is negligible, or the optimality conditions hold to rounding
     steps: Array
+
+    @classmethod
+    def of_one(
+        cls, index: Index, coefs: Array, gaps: Array, exact: Array, steps: int
+    ) -> "Solution":
+        """One target's, from a row for each alpha and the steps that all of them took."""
+        each = np.full((1, len(gaps)), -(-steps // len(gaps)))
+        return cls(index, coefs[None], gaps[None], exact[None], each)
+
+    def head(self, alphas: int) -> "Solution":
+        """The part for the first so many alphas."""
+        arrays = self.coefs, self.gaps, self.exact, self.steps
+        return Solution(self.index, *(values[:, :alphas] for values in arrays))
+
+
+BY_TARGET, BY_ALPHA = 0, 1
+
+
+def joined(solutions: Sequence[Solution], features: int, axis: int) -> Solution:
+    """The solutions one after another, `BY_TARGET` or `BY_ALPHA`, on the columns that any uses."""
+    if len(solutions) == 1:
+        return solutions[0]
+    gaps, exact, steps = (
+        np.concatenate([getattr(solution, name) for solution in solutions], axis)
+        for name in ("gaps", "exact", "steps")
+    )
+    used = np.zeros(features, bool)
+    for solution in solutions:
+        used[solution.index] = True
+    places = used.cumsum() - 1
+    coefs, done = np.zeros((*gaps.shape, places[-1] + 1)), 0
+    for solution in solutions:
+        own = slice(done, done := done + solution.gaps.shape[axis])
+        (coefs[:, own] if axis == BY_ALPHA else coefs[own])[..., places[solution.index]] = (
+            solution.coefs
+        )
+    return Solution(ALL if used.all() else used.nonzero()[0], coefs, gaps, exact, steps)
 
 
 @dataclass(frozen=True)
 class Fits:
-    """Fits in the caller's units. Arrays run over targets, then alphas, then columns."""
+    """Coefficients in the caller's units, with their intercepts."""
 
     features: int
     index: Index
@@ -38,34 +87,16 @@ class Fits:
         full[..., self.index] = self.coefs
         return full
 
-    def predict(self, X: Matrix) -> Array:
-        """Predictions by target, alpha and row."""
+    def linear_predictor(self, X: Matrix) -> Array:
+        """By target, alpha and row."""
         coefs = self.coefs.reshape(self.intercepts.size, -1)
-        fitted = product(coefs, shifted(take(X, self.index, axis=1)).T)
-        return fitted.reshape(*self.intercepts.shape, -1) + self.intercepts[..., None]
+        eta = to_host(linear_predictor(X, coefs, self.intercepts.ravel(), self.index))
+        return eta.T.reshape(*self.intercepts.shape, -1)
 
     @property
     def shortfall(self) -> float:
         """The largest gap, as a share of the null loss, among uncertified fits; 0 if none."""
         if self.certified.all():
             return 0.0
-        shares = self.gaps / np.maximum(self.null_loss, 1e-300)[:, None]
+        shares = self.gaps / np.maximum(self.null_loss, TINY)[:, None]
         return float(np.nan_to_num(shares[~self.certified], nan=np.inf).max())
-
-
-def joined(runs: list[tuple[Solution, int]], features: int) -> Solution:
-    """The first rows of each solution, one after another."""
-    used = np.zeros(features, bool)
-    for solution, _ in runs:
-        used[solution.index] = True
-    index: Index = ALL if used.all() else used.nonzero()[0]
-    place = used.cumsum() - 1
-    coefs, done = np.zeros((sum(count for _, count in runs), place[-1] + 1)), 0
-    for solution, count in runs:
-        coefs[done : done + count, place[solution.index]] = solution.coefs[:count]
-        done += count
-    gaps, at_rounding, steps = (
-        np.concatenate([getattr(solution, name)[:count] for solution, count in runs])
-        for name in ("gaps", "at_rounding", "steps")
-    )
-    return Solution(index, coefs, gaps, at_rounding, steps)

@@ -4,24 +4,21 @@ from functools import cached_property
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import Array
 from shrinkage.solvers.conjugate_gradients import conjugate_gradients
-from shrinkage.solvers.engine import MAX_ITER
+from shrinkage.solvers.fista import fixed_probe
 from shrinkage.solvers.spectrum import (
-    TRUSTED_CONDITION,
     Spectrum,
     careful_spectrum,
     is_trusted,
     is_wide,
     quick_spectrum,
 )
-from shrinkage.solvers.systems import DENSE_LIMIT
+from shrinkage.solvers.tolerances import TRUSTED_CONDITION
 
-
-def is_decomposable(sparse: bool, rows: int, features: int, any_free: bool) -> bool:
-    """Whether a spectrum can be had without a huge dense matrix."""
-    return not sparse or features <= DENSE_LIMIT or (rows <= DENSE_LIMIT and not any_free)
+PROBE_MARGIN = 10  # one probe can understate the condition number by about this much
 
 
 class RidgeSolver:
@@ -29,13 +26,16 @@ class RidgeSolver:
 
     def __init__(self, problem: Problem, l2: Array) -> None:
         self.problem, self.l2 = problem, l2
-        self.decomposable = is_decomposable(problem.sparse, problem.count, len(l2), not l2.all())
+        self.has_spectrum = costs.has_spectrum(problem.sparse, problem.count, len(l2), not l2.all())
         # A careful spectrum is as large as the data made dense.
-        self._allows_careful = not problem.sparse or len(l2) <= DENSE_LIMIT
+        self._allows_careful = not problem.sparse or len(l2) <= costs.DENSE_LIMIT
+        self._quick: Spectrum | None = None
 
-    @cached_property
     def quick(self) -> Spectrum | None:
-        return quick_spectrum(self.problem, self.l2) if self.l2.all() else None
+        """The spectrum of the Gram matrix, unless a feature is free."""
+        if self._quick is None and self.l2.all():
+            self._quick = quick_spectrum(self.problem, self.l2)
+        return self._quick
 
     @cached_property
     def careful(self) -> Spectrum:
@@ -43,38 +43,42 @@ class RidgeSolver:
 
     def spectrum(self, least_alpha: float) -> Spectrum:
         """The cheapest spectrum that is accurate down to this alpha."""
-        quick = self.quick if not self._allows_careful or self._quick_serves(least_alpha) else None
+        quick = (
+            self.quick() if not self._allows_careful or self._quick_serves(least_alpha) else None
+        )
         return quick or self.careful
 
     def _quick_serves(self, alpha: float) -> bool:
-        return alpha > 0 and self.quick is not None and is_trusted(self.quick, alpha)
+        return alpha > 0 and (quick := self.quick()) is not None and is_trusted(quick, alpha)
 
     def solve(
-        self, alphas: Array, targets: Array, max_iter: int | None = None, careful: bool = False
+        self, alphas: Array, targets: Array, max_iter: int, careful: bool = False
     ) -> tuple[Array, int]:
-        """One row of coefficients for each pair of alpha and target, and the steps taken."""
-        problem, least = self.problem, float(alphas.min())
-        decomposed, one_alpha = "quick" in vars(self), 0 < least == alphas.max()
-        if self.decomposable and not careful:
-            if problem.sparse and least and not decomposed:
-                # Iteration is often quicker. It gets about the time that the other way would take.
-                direct = min(problem.count, problem.features) ** 3 / (200 if one_alpha else 15)
-                step = problem.entries + 2 * (problem.count + problem.features) + 10_000
-                if (budget := int(direct / step / len(alphas))) > 20:
-                    coefs, steps = conjugate_gradients(problem, self.l2, alphas, targets, budget)
-                    if steps < budget:
-                        return coefs, steps
-            if (
-                one_alpha
-                and not decomposed
-                and (factorised := self._factorise(least, targets)) is not None
-            ):
-                return factorised, 1
+        """One row of coefficients for each pair of alpha and target, and the steps taken.
+
+        The methods are tried from the cheapest on. `careful` goes straight to the most accurate.
+        """
+        least = float(alphas.min())
+        if self.has_spectrum and least and not careful:
+            # Once the spectrum is known, nothing is cheaper.
+            if self._quick is None and (found := self._without_spectrum(alphas, targets)):
+                return found
             if self._quick_serves(least):
                 return self.spectrum(least).coefs(alphas, targets), 1
         if self._allows_careful:
             return self.careful.coefs(alphas, targets), 1
-        return conjugate_gradients(problem, self.l2, alphas, targets, max_iter or MAX_ITER)
+        return conjugate_gradients(self.problem, self.l2, alphas, targets, max_iter)
+
+    def _without_spectrum(self, alphas: Array, targets: Array) -> tuple[Array, int] | None:
+        problem, one_alpha = self.problem, bool(alphas.min() == alphas.max())
+        if problem.sparse:
+            shape = problem.count, problem.features, problem.entries
+            if budget := costs.gradient_steps(*shape, len(alphas), one_alpha):
+                coefs, steps = conjugate_gradients(problem, self.l2, alphas, targets, budget)
+                if steps < budget:
+                    return coefs, steps
+        factorised = self._factorise(alphas[0], targets) if one_alpha else None
+        return None if factorised is None else (factorised, 1)
 
     def _factorise(self, alpha: float, targets: Array) -> Array | None:
         problem = self.problem
@@ -96,9 +100,11 @@ class RidgeSolver:
 
 def _solve_if_trusted(system: Array, sides: Array, size: float) -> Array | None:
     """Solve, with one extra right-hand side whose growth reveals a poor condition number."""
-    probe = np.cos(np.arange(len(system)) ** 2.0)
+    probe = fixed_probe(len(system))
     try:
         solved = np.linalg.solve(system, np.concatenate([sides, probe[None]]).T).T
     except np.linalg.LinAlgError:
         return None
-    return solved[:-1] if size * np.abs(solved[-1]).max() < TRUSTED_CONDITION / 10 else None
+    return (
+        solved[:-1] if size * np.abs(solved[-1]).max() < TRUSTED_CONDITION / PROBE_MARGIN else None
+    )

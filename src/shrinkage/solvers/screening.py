@@ -1,50 +1,54 @@
-"""Forecasts of which columns will be active, so that the others can be left out for a while."""
+"""Forecasts of which columns will be active, so that the others can be left out for a while.
 
-from dataclasses import dataclass
+A wrong forecast costs time and nothing else: the certificate checks every column afterwards.
+"""
 
 import numpy as np
 
+from shrinkage.costs import SPARE
 from shrinkage.data.storage import Array
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.result import Point
 
-DEEPEST = 0.35  # a run takes alpha down to no less than this share of its last value
 CLOSE = 0.85  # of its penalty: a column with this much correlation is held ready
-SPARE = 120  # columns held beyond the active ones, at the least
-
-
-@dataclass(frozen=True)
-class Point:
-    """The optimum at one alpha, over all columns."""
-
-    alpha: float
-    coef: Array
-    corr: Array
+LEAST_APPROACH = 1e-3  # keeps a column that runs parallel to its penalty from dividing by zero
+SMALL_SET = 3 * SPARE  # a run on fewer columns costs little, even if it fails
+ACTIVE_GROWTH = 1 / 3  # of the active columns: room for newcomers, beyond the spare ones
+# A run takes alpha down to between these shares of its last value. Forecasts are gloomy for
+# correlated columns, so even a run that looks hopeless is tried some way.
+DEEPEST, SHALLOWEST_SMALL, SHALLOWEST_LARGE = 0.35, 0.55, 0.75
 
 
 def entry_forecast(penalty: Penalty, before: Point, now: Point, missed: Array) -> Array:
-    """The alpha at which each column would come close to entering, if its trend went on."""
-    close, level = CLOSE * penalty.l1, now.corr
+    """The alpha at which each column would come close to entering, if its trend went on.
+
+    It is infinite for the columns that must be held: the active ones, and those `missed` before.
+    """
+    at_now = at_zero = penalty.entries(now.corr)
+    approach: Array | float = CLOSE
     if before.alpha > now.alpha:
-        slope = (before.corr - now.corr) / (before.alpha - now.alpha)
-        level = level - now.alpha * slope
-        close = close - np.sign(level) * slope
-    entries = penalty.pull_at_zero(level) / np.maximum(close, 1e-3 * penalty.l1 + 1e-100)
+        onward = now.alpha / (before.alpha - now.alpha)
+        at_zero = penalty.entries(now.corr + onward * (now.corr - before.corr))
+        approach = np.maximum(CLOSE - (at_now - at_zero) / now.alpha, LEAST_APPROACH)
     # Columns that are close already count as due now, the closest first.
-    due = penalty.pull_at_zero(now.corr) / (CLOSE * penalty.l1 + 1e-100)
-    entries = np.where(due > now.alpha, due, np.minimum(entries, now.alpha))
-    entries[(now.coef != 0) | (penalty.l1 == 0)] = entries[missed] = np.inf
+    due = at_now / CLOSE
+    entries = np.where(due > now.alpha, due, np.minimum(at_zero / approach, now.alpha))
+    entries[(now.coef != 0) | ~penalty.in_norm] = entries[missed] = np.inf
     return entries
 
 
 def likely_columns(entries: Array, now: Point, last: float, cheap: bool) -> tuple[Array, float]:
-    """A working set, and the alpha down to which it is expected to serve."""
+    """A working set, and the alpha down to which it is expected to serve.
+
+    `last` is the last alpha that is wanted. `cheap` columns are held more generously.
+    """
     held = int(np.count_nonzero(entries == np.inf))
-    size = min(len(entries), held + SPARE + (held if cheap else held // 3))
+    size = min(len(entries), held + SPARE + (held if cheap else int(ACTIVE_GROWTH * held)))
     index = np.argpartition(entries, -size)[-size:]
-    # Forecasts are gloomy for correlated columns, and a small run that fails costs little.
-    shallowest = 0.55 if size < 3 * SPARE else 0.75
-    reach = min(max(entries[index[0]], DEEPEST * now.alpha), shallowest * now.alpha)
-    if size > 3 * SPARE:  # large sets are worth trimming to what this run needs
+    first_left_out = entries[index[0]]
+    shallowest = SHALLOWEST_SMALL if size < SMALL_SET else SHALLOWEST_LARGE
+    reach = min(max(first_left_out, DEEPEST * now.alpha), shallowest * now.alpha)
+    if size > SMALL_SET:  # a large set is worth trimming to what this run needs
         size = min(size, max(held + SPARE, int(np.count_nonzero(entries >= max(reach, last)))))
         index = index[np.argpartition(entries[index], -size)[-size:]]
     return index, float(reach)

@@ -5,137 +5,158 @@ from functools import cached_property
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.level_problem import LevelProblem
 from shrinkage.data.problem import Problem
-from shrinkage.data.storage import ALL, EPS, Array, Index
+from shrinkage.data.storage import ALL, EPS, Array
 from shrinkage.solvers.certificate import certify
-from shrinkage.solvers.elimination import eliminate_path, suits_elimination
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.elimination import eliminate_path
+from shrinkage.solvers.engine import Engine
 from shrinkage.solvers.objective import Objective, penalised
-from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.relaxation import blend, refit
-from shrinkage.solvers.result import Fits, Solution, joined
+from shrinkage.solvers.result import BY_ALPHA, BY_TARGET, Fits, Point, Solution, joined
 from shrinkage.solvers.ridge import RidgeSolver
-from shrinkage.solvers.screening import Point
 from shrinkage.solvers.working_set import null_point, solve_path
+
+MAX_ITER = 20_000  # steps of an iterative solver for each alpha, unless the objective says
+ROUNDED_ZERO = 8 * EPS  # of |w|₁: a least-squares slope that is smaller is a zero
 
 
 class Solver:
-    """One objective on one problem, at any alphas."""
+    """One objective on one problem, at any alphas.
+
+    Alphas are decreasing: one row for all targets, or one row for each.
+    """
 
     def __init__(self, problem: Problem, objective: Objective) -> None:
-        self.objective = objective
+        self.objective, self.max_iter = objective, objective.max_iter or MAX_ITER
         self.problem, self.penalty = penalised(problem, objective)
         self.is_ridge = objective.l1_ratio == 0 and objective.bounds is None
 
     @cached_property
     def ridge(self) -> RidgeSolver:
-        l1, l2, ratio = self.penalty.l1, self.penalty.l2, self.objective.l1_ratio
-        return RidgeSolver(self.problem, l2 if ratio < 1 else l1 * l1)
+        """It also serves alpha 0, where it picks among equal fits by the penalty's own scale."""
+        l1, l2 = self.penalty.l1, self.penalty.l2
+        return RidgeSolver(self.problem, l2 if self.objective.l1_ratio < 1 else l1 * l1)
 
     @cached_property
     def null_points(self) -> list[Point]:
         return [null_point(self.problem, self.penalty, t) for t in range(self.problem.targets)]
 
-    def is_sparse_at(self, alpha: float) -> bool:
-        """Whether few enough columns are drawn to enter that a working set will stay small."""
-        penalty = self.penalty
-        drawn = penalty.pull_at_zero(self.null_points[0].corr) >= alpha * penalty.l1
-        return bool(6 * np.count_nonzero(drawn) < self.problem.features)
+    def share_drawn(self, alpha: float) -> float:
+        """The share of the columns that are pulled to enter the null model at this alpha."""
+        return float(np.mean(self.penalty.entries(self.null_points[0].corr) >= alpha))
 
-    def fit(self, alphas: Array) -> Fits:
-        """Fit every target at these decreasing alphas, or each at its own row of them."""
-        return self.relaxed(self.solve(alphas), [self.objective.gamma])[0]
+    def fits(self, alphas: Array, start: Array | None = None) -> Fits:
+        """The answer in the caller's units. So is a warm `start`, a row for each target."""
+        if start is not None:
+            inverse = self.problem.inverse_unit
+            start = np.divide(start, inverse, out=np.zeros(start.shape), where=inverse > 0)
+        return self.relaxed(self.solve(alphas, start), [self.objective.gamma])[0]
 
-    def solve(self, alphas: Array) -> list[Solution]:
-        """A solution on unit-variance columns for each target."""
-        targets = range(self.problem.targets)
-        if (by_levels := self._by_elimination(alphas)) is not None:
-            return [by_levels]
-        if self.is_ridge or not (self.penalty.bounds or (alphas.any() and self._penalises)):
-            return self._least_squares(alphas, np.array(targets))
-        return [self._path(alphas[t] if alphas.ndim == 2 else alphas, t) for t in targets]
+    def solve(self, alphas: Array, start: Array | None = None) -> Solution:
+        """The answer on unit-variance columns, perhaps from a warm start near the first alpha's."""
+        if (by_elimination := self._by_elimination(alphas)) is not None:
+            return by_elimination
+        targets = np.arange(self.problem.targets)
+        penalises = alphas.any() and (
+            self.objective.penalty_factor is None or not self.penalty.free.all()
+        )
+        if self.is_ridge or not (penalises or self.penalty.bounds):
+            return self._least_squares(alphas, targets)
+        paths = [
+            self._path(
+                alphas[t] if alphas.ndim == 2 else alphas, t, None if start is None else start[t]
+            )
+            for t in targets.tolist()
+        ]
+        return joined(paths, self.problem.features, BY_TARGET)
 
-    def relaxed(self, solutions: list[Solution], gammas: Sequence[float]) -> list[Fits]:
-        """For each gamma, that share of the solutions plus the rest of their unpenalised refits."""
+    def relaxed(self, solution: Solution, gammas: Sequence[float]) -> list[Fits]:
+        """For each gamma, that share of the solution plus the rest of its unpenalised refit."""
         if min(gammas) == 1:
-            return [self.in_callers_units(solutions)] * len(gammas)
-        refits = [refit(self.problem, self.penalty, s, t) for t, s in enumerate(solutions)]
-        pairs = list(zip(solutions, refits, strict=True))
-        return [self.in_callers_units([blend(*pair, gamma) for pair in pairs]) for gamma in gammas]
+            return [self.in_callers_units(solution)] * len(gammas)
+        refitted = refit(self.problem, self.penalty, solution)
+        return [self.in_callers_units(blend(solution, refitted, gamma)) for gamma in gammas]
 
     def _by_elimination(self, alphas: Array) -> Solution | None:
         """The solution for a table with many levels, if that method applies and is certified."""
         problem, penalty = self.problem, self.penalty
-        if not (isinstance(problem, LevelProblem) and suits_elimination(problem.columns)):
+        if not (isinstance(problem, LevelProblem) and alphas.all() and problem.y_unit.item()):
             return None
-        if not (alphas.all() and problem.y_unit.item()):
+        if problem.features - problem.columns.layout.largest > costs.MOST_BESIDE_LEVELS:
             return None
         y_unit = problem.y_unit.item()
         coefs, steps = eliminate_path(problem.columns, problem.corr[0], penalty, alphas, y_unit)
-        certificate = certify(problem, penalty, alphas, ALL, coefs, 0)
-        if not certificate.at_rounding.all():
-            return None
-        counts = np.full(len(alphas), -(-steps // len(alphas)))
-        return Solution(ALL, coefs, certificate.gaps, certificate.at_rounding, counts)
+        found = certify(problem, penalty, alphas, ALL, coefs, 0)
+        return (
+            Solution.of_one(ALL, coefs, found.gaps, found.exact, steps)
+            if found.exact.all()
+            else None
+        )
 
-    @property
-    def _penalises(self) -> bool:
-        return self.objective.penalty_factor is None or not self.penalty.free.all()
+    def _path(self, alphas: Array, target: int, start: Array | None) -> Solution:
+        """Alpha 0 is least squares, unless there are bounds."""
+        problem, penalty = self.problem, self.penalty
+        count = len(alphas) if penalty.bounds else int(np.count_nonzero(alphas))
+        point, parts = self.null_points[target], []
+        warm = start is not None and 0 < alphas[0] < point.alpha
+        if start is not None and warm:
+            coef = penalty.clip(start)
+            point = Point(alphas[0], coef, problem.residuals(ALL, coef[None], target)[0][0])
+        if count:
+            engine = Engine(
+                problem, penalty, target, self.objective.tol, self.max_iter, count > 1, warm
+            )
+            parts.append(solve_path(engine, alphas[:count], point))
+        if count < len(alphas):
+            parts.append(self._least_squares(alphas[count:], np.array([target])))
+        return joined(parts, problem.features, BY_ALPHA)
 
-    def _path(self, alphas: Array, target: int) -> Solution:
-        problem, objective = self.problem, self.objective
-        count = len(alphas) if self.penalty.bounds else int(np.count_nonzero(alphas))
-        start, limits = self.null_points[target], (objective.tol, objective.max_iter)
-        path = solve_path(problem, self.penalty, alphas[:count], target, start, *limits)
-        if count == len(alphas):
-            return path
-        (unpenalised,) = self._least_squares(alphas[count:], np.array([target]))
-        return joined([(path, count), (unpenalised, len(alphas) - count)], problem.features)
-
-    def _least_squares(self, alphas: Array, targets: Array) -> list[Solution]:
+    def _least_squares(self, alphas: Array, targets: Array) -> Solution:
         """Ridge, or any penalty at alpha 0, for all the targets in one go."""
-        count = alphas.shape[-1]
+        shape = len(targets), alphas.shape[-1]
+        # One entry for each pair of target and alpha.
         alphas = alphas.ravel() if alphas.ndim == 2 else np.concatenate([alphas] * len(targets))
-        pairs = targets.repeat(count)
-        penalty = Penalty(np.zeros(self.problem.features), self.ridge.l2)
+        targets = targets.repeat(shape[1])
+        penalty = NetPenalty(np.zeros(self.problem.features), self.ridge.l2)
         for careful in (False, True):
-            coefs, steps = self.ridge.solve(alphas, pairs, self.objective.max_iter, careful)
-            if not self.is_ridge:  # a lasso's zeros stay exact at alpha 0
-                coefs *= np.abs(coefs) > EPS * 8 * np.abs(coefs).sum(1, keepdims=True)
-            certificate = certify(self.problem, penalty, alphas, ALL, coefs, pairs)
-            if certificate.at_rounding.all() or not self.ridge.decomposable:
+            coefs, steps = self.ridge.solve(alphas, targets, self.max_iter, careful)
+            if not self.is_ridge:
+                coefs *= np.abs(coefs) > ROUNDED_ZERO * np.abs(coefs).sum(1, keepdims=True)
+            found = certify(self.problem, penalty, alphas, ALL, coefs, targets)
+            if found.exact.all() or not self.ridge.has_spectrum:
                 break
-        coefs = coefs.reshape(len(targets), count, -1)
-        gaps, exact = (
-            certificate.gaps.reshape(-1, count),
-            certificate.at_rounding.reshape(-1, count),
-        )
-        counts = np.full(count, steps)
-        return [Solution(ALL, *parts, counts) for parts in zip(coefs, gaps, exact, strict=True)]
+        gaps, exact = found.gaps.reshape(shape), found.exact.reshape(shape)
+        return Solution(ALL, coefs.reshape(*shape, -1), gaps, exact, np.full(shape, steps))
 
-    def in_callers_units(self, solutions: Sequence[Solution]) -> Fits:
-        """One record from a solution for each target."""
-        problem, bounds = self.problem, self.objective.bounds
-        shape = len(solutions), len(solutions[0].gaps)
-        whole = solutions[0]
-        if len(solutions) > 1:
-            whole = joined([(solution, shape[1]) for solution in solutions], problem.features)
-        index: Index = whole.index
-        coefs = whole.coefs * problem.inverse_unit[index] + 0.0  # no negative zeros
-        if bounds is not None:
-            full = np.zeros((len(coefs), problem.features))
-            full[:, index] = coefs
-            for inner, outer in zip(self.penalty.bounds or (), bounds, strict=True):
-                at_bound = (whole.coefs == inner[index]) & (problem.inverse_unit[index] > 0)
-                full[:, index] = np.where(at_bound, outer[index], full[:, index])
-            index, coefs = ALL, np.clip(full, *bounds)
-        coefs = coefs.reshape(*shape, -1)
+    def in_callers_units(self, solution: Solution) -> Fits:
+        """Undo the scaling of the columns, and recover the intercepts that centring removed."""
+        problem, index = self.problem, solution.index
+        coefs = solution.coefs * problem.inverse_unit[index] + 0.0  # no negative zeros
+        if self.objective.bounds is not None:
+            index, coefs = ALL, self._exactly_within_bounds(solution, coefs)
         intercepts = problem.y_centre[:, None] - coefs @ problem.centre[index]
-        gaps, variance = whole.gaps.reshape(shape), problem.y_unit**2
-        certified = whole.at_rounding.reshape(shape) | (
-            gaps <= self.objective.tol * variance[:, None]
-        )
-        steps = whole.steps.reshape(shape)
+        variance, gaps = problem.y_unit**2, solution.gaps
+        certified = solution.exact | (gaps <= self.objective.tol * variance[:, None])
         return Fits(
-            problem.features, index, coefs, intercepts, gaps, variance / 2, certified, steps
+            problem.features,
+            index,
+            coefs,
+            intercepts,
+            gaps,
+            variance / 2,
+            certified,
+            solution.steps,
         )
+
+    def _exactly_within_bounds(self, solution: Solution, coefs: Array) -> Array:
+        """All columns' coefficients. One that is at a bound gets the caller's very number."""
+        assert self.penalty.bounds and self.objective.bounds
+        index, used = solution.index, self.problem.inverse_unit[solution.index] > 0
+        for scaled, given in zip(self.penalty.bounds, self.objective.bounds, strict=True):
+            coefs = np.where((solution.coefs == scaled[index]) & used, given[index], coefs)
+        full = np.zeros((*solution.gaps.shape, self.problem.features))
+        full[..., index] = coefs
+        return np.clip(full, *self.objective.bounds)

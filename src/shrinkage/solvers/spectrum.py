@@ -10,9 +10,9 @@ import numpy as np
 
 from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import EPS, Array
+from shrinkage.solvers.tolerances import JITTER, ROUNDING, TINY, TRUSTED_CONDITION
 
-TRUSTED_CONDITION = 1e8  # of a Gram matrix plus ridge; beyond it, half the digits are lost
-GRAM_RANK = 1e-13  # a Gram matrix cannot tell smaller relative eigenvalues from zero
+REFINEMENTS = 2  # rounds that bring a careful fit's residual down to rounding
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,9 @@ class CarefulSpectrum(ColumnSpectrum):
 
     def coefs(self, alphas: Array, targets: Array) -> Array:
         coefs = super().coefs(alphas, targets)
-        for _ in range(2):
-            pull = (self.y[targets] - coefs @ self.root.T) @ self.root - alphas[
-                :, None
-            ] * self.l2 * coefs
+        for _ in range(REFINEMENTS):
+            residuals = self.y[targets] - coefs @ self.root.T
+            pull = residuals @ self.root - alphas[:, None] * self.l2 * coefs
             coefs += (pull @ self.basis / (1 + alphas[:, None] / self.values)) @ self.basis.T
         return coefs
 
@@ -88,7 +87,7 @@ def quick_spectrum(problem: Problem, l2: Array) -> Spectrum:
 
 
 def _floored(values: Array) -> Array:
-    return np.maximum(values, max(EPS * values.max(initial=0), 1e-200))
+    return np.maximum(values, max(EPS * values.max(initial=0), TINY))
 
 
 def is_trusted(spectrum: Spectrum, alpha: float) -> bool:
@@ -97,29 +96,47 @@ def is_trusted(spectrum: Spectrum, alpha: float) -> bool:
 
 
 def careful_spectrum(problem: Problem, l2: Array) -> CarefulSpectrum:
-    """From singular values on unit-variance columns, so that neither units nor rank do harm."""
+    """From singular values on unit-variance columns, so that neither units nor rank do harm.
+
+    1. The free features are fitted in full: they get directions of their own, with value ∞.
+    2. The penalised features explain what those leave. Their rank is judged on unit variances.
+    3. Only then do the penalty's units come in, as a rotation within what is left.
+    """
     root, y, precision = _square_root(problem)
     free, penalised = (l2 == 0).nonzero()[0], l2.nonzero()[0]
     cutoff = precision * np.linalg.norm(root)
-    # Free features are fitted first; the others explain what they leave.
-    free_U, singular, free_V = _truncated_svd(root[:, free], cutoff)
-    free_basis = free_V / singular
+
+    free_U, free_singular, free_V = _truncated_svd(root[:, free], cutoff)
+    free_basis = free_V / free_singular  # root[:, free] @ free_basis = free_U
     overlap = free_U.T @ root[:, penalised]
+
     U, singular, V = _truncated_svd(root[:, penalised] - free_U @ overlap, cutoff)
-    inverse = l2[penalised] ** -0.5
-    order = np.argsort(-inverse)  # factorisations keep small rows accurate when they come last
-    graded = (V * inverse[:, None])[order]
-    if len(singular) < len(penalised):  # among equal fits, take the least penalty
+    values, rotation, coefs_of_U = _in_penalty_units(singular, V, l2[penalised] ** -0.5)
+    penalised_basis = coefs_of_U @ rotation
+
+    # A move along a penalised direction comes with the free move that makes up for its overlap.
+    basis = np.zeros((len(l2), len(values) + len(free_singular)))
+    basis[penalised, : len(values)] = penalised_basis
+    basis[free] = np.hstack([-free_basis @ (overlap @ penalised_basis), free_basis])
+    values = np.concatenate([values, np.full(len(free_singular), np.inf)])
+    components = y.T @ np.hstack([U @ rotation, free_U])
+    return CarefulSpectrum(values, basis, components, root, y.T, l2)
+
+
+def _in_penalty_units(singular: Array, V: Array, spreads: Array) -> tuple[Array, Array, Array]:
+    """For columns U diag(singular) V' that the penalty sees with these spreads, three things.
+
+    They are ridge's values; the rotation of U to ridge's directions; and for each vector of U,
+    the coefficients of least penalty that give it.
+    """
+    order = np.argsort(-spreads)  # factorisations keep small rows accurate when they come last
+    graded = (V * spreads[:, None])[order]
+    if len(singular) < len(V):  # dependent columns: the pseudo-inverse takes the least penalty
         Q, R = np.linalg.qr(graded)
         V = np.empty_like(V)
-        V[order] = np.linalg.solve(R, Q.T).T * inverse[order, None]
-    _, values, rotation = np.linalg.svd(graded * singular, full_matrices=False)
-    basis = np.zeros((len(l2), len(values) + free_U.shape[1]))
-    basis[penalised, : len(values)] = (V / singular) @ rotation.T
-    basis[free] = np.hstack([-free_basis @ (overlap @ basis[penalised, : len(values)]), free_basis])
-    values = np.concatenate([np.maximum(values**2, 1e-200), np.full(free_U.shape[1], np.inf)])
-    components = y.T @ np.hstack([U @ rotation.T, free_U])
-    return CarefulSpectrum(values, basis, components, root, y.T, l2)
+        V[order] = np.linalg.solve(R, Q.T).T * spreads[order, None]
+    _, roots, rotation = np.linalg.svd(graded * singular, full_matrices=False)
+    return np.maximum(roots**2, TINY), rotation.T, V / singular
 
 
 def _truncated_svd(matrix: Array, cutoff: float) -> tuple[Array, Array, Array]:
@@ -133,8 +150,8 @@ def _square_root(problem: Problem) -> tuple[Array, Array, float]:
     p = problem.features
     if problem.source is not None:
         triangle = problem.triangle()
-        return triangle[:, :p], triangle[:, p:], 64 * EPS
+        return triangle[:, :p], triangle[:, p:], ROUNDING / 2
     values, V = np.linalg.eigh(problem.columns.gram())
-    kept = values > GRAM_RANK * values[-1]
+    kept = values > JITTER * values[-1]
     singular, V = np.sqrt(values[kept]), V[:, kept]
-    return (V * singular).T, (problem.corr @ V / singular).T, GRAM_RANK**0.5 / p
+    return (V * singular).T, (problem.corr @ V / singular).T, JITTER**0.5 / p

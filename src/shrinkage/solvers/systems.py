@@ -4,28 +4,30 @@ from functools import cached_property
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.columns import Columns, GramColumns, RowColumns
 from shrinkage.data.storage import Array
 from shrinkage.solvers.tableau import Tableau
+from shrinkage.solvers.tolerances import HALF_PRECISION, JITTER
 
-JITTER = 1e-13  # keeps a block of dependent columns solvable
-DIRECT_LIMIT = 160  # active columns up to which a fresh factorisation beats a kept table
-AHEAD = 0.65  # a table is swept at this share of the ridge, to serve the alphas that follow
-FRESH_ROUNDS = 5  # what conjugate gradients take with a new table
-SAFE_PIVOT, SAFE_DIVISOR = 1e-7, 1e-12  # the least ridges to pivot on and to divide by
-DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice
+SAFE_DIVISOR = 10 * JITTER  # the least ridge that the Woodbury identity may divide by
+FEW_ACTIVE = 1 / 8  # of the columns: for fewer, their own Gram matrix is cheaper than the whole
+AHEAD = 0.65  # a tableau is swept at this share of the ridge, to serve the alphas that follow
+FRESH_ROUNDS, MOST_ROUNDS = 5, 50  # of conjugate gradients: with a new tableau, and with any
+COLUMNS_PER_ROUND = 5  # a new tableau costs one round for every so many active columns
+RESIDUAL_SHARE = 1e-25  # of the squared right-hand side: a residual at the level of rounding
 
 
 class ActiveSystems:
     """The linear systems of one working set. Arguments hold one row per alpha."""
 
     def __init__(self, columns: Columns, l2: Array, reuse: bool = False) -> None:
-        """`reuse` says that many similar systems will follow, so that a table pays off."""
+        """`reuse` says that many similar systems will follow, so that a tableau pays off."""
         self.columns, self.l2, self.reuse = columns, l2, reuse
         self._free = (l2 == 0).nonzero()[0]
         self._least_l2 = float(l2[l2 > 0].min()) if len(self._free) < len(l2) else 0.0
         self._kernel: tuple[Array, Array] | None = None
-        self._table: tuple[Tableau, float] | None = None
+        self._tableau: tuple[Tableau, float] | None = None
         self._spent = 0
 
     @cached_property
@@ -44,22 +46,25 @@ class ActiveSystems:
         """The solutions, which are zero off the active columns. Iteration starts at the guess."""
         index = active[0].nonzero()[0] if len(active) == 1 else np.flatnonzero(active.any(0))
         if len(alphas) == 1:
-            columns, size, alpha = self.columns, len(index), alphas[0]
-            rows_fewer = isinstance(columns, RowColumns) and size > columns.rows + 20 + len(
-                self._free
+            alpha, size, columns = alphas[0], len(index), self.columns
+            least_ridge, penalised = alpha * self._least_l2, size - len(self._free)
+            wide = (
+                isinstance(columns, RowColumns) and penalised > columns.rows + costs.WOODBURY_MARGIN
             )
-            if rows_fewer and alpha * self._least_l2 > SAFE_DIVISOR:
+            if wide and least_ridge > SAFE_DIVISOR:
                 return self._by_rows(active[0], alpha, sides * active, jitter)
-            pivotable = alpha * self._least_l2 > SAFE_PIVOT and not len(self._free)
-            if self.reuse and size > DIRECT_LIMIT and pivotable and len(self.l2) <= DENSE_LIMIT:
-                return self._by_table(active[0], alpha, sides[0], guess[0] * active[0])[None]
+            large = size > costs.FRESH_LIMIT and len(self.l2) <= costs.DENSE_LIMIT
+            if self.reuse and large and least_ridge > HALF_PRECISION and not len(self._free):
+                return self._by_tableau(active[0], alpha, sides[0], guess[0] * active[0])[None]
         return self._directly(index, active, alphas, sides, jitter)
 
     def _directly(
         self, index: Array, active: Array, alphas: Array, sides: Array, jitter: float
     ) -> Array:
         """All systems in one call, each padded with rows of the identity."""
-        if len(self.l2) > DENSE_LIMIT or (8 * len(index) < len(self.l2) and not self.reuse):
+        if len(self.l2) > costs.DENSE_LIMIT or (
+            len(index) < FEW_ACTIVE * len(self.l2) and not self.reuse
+        ):
             block = self.columns.take(index).gram().copy()
         else:
             block = self.gram.take(index, axis=0).take(index, axis=1)
@@ -97,19 +102,19 @@ class ActiveSystems:
         solved[0, free] = -dual[rows:] / alpha
         return solved
 
-    def _by_table(self, active: Array, alpha: float, side: Array, solved: Array) -> Array:
-        """Conjugate gradients, preconditioned by a table swept with a nearby ridge."""
-        if self._table is None:
+    def _by_tableau(self, active: Array, alpha: float, side: Array, solved: Array) -> Array:
+        """Conjugate gradients, preconditioned by a tableau swept with a nearby ridge."""
+        if self._tableau is None:
             ridged = self.gram.copy()
             ridged.flat[:: len(side) + 1] += AHEAD * alpha * self.l2
-            self._table, self._spent = (Tableau(GramColumns(ridged), len(side)), AHEAD * alpha), 0
-        tableau, swept_alpha = self._table
+            self._tableau, self._spent = (Tableau(GramColumns(ridged), len(side)), AHEAD * alpha), 0
+        tableau, swept_alpha = self._tableau
         tableau.move_to(active)
         excess = (alpha - swept_alpha) * self.l2
         residual = (side - solved @ self.gram - alpha * self.l2 * solved) * active
         direction, image, energy = np.zeros_like(side), np.zeros_like(side), np.inf
-        goal = 1e-25 * (side * active) @ side
-        for rounds in range(50):  # noqa: B007
+        goal = RESIDUAL_SHARE * (side * active) @ side
+        for rounds in range(MOST_ROUNDS):  # noqa: B007
             if residual @ residual <= goal:
                 break
             step = tableau.transform(residual) * active
@@ -120,8 +125,7 @@ class ActiveSystems:
             length = energy / (direction @ response)
             solved += length * direction
             residual -= length * response
-        # A new table costs about as much as one round for every five active columns.
         self._spent += max(rounds - FRESH_ROUNDS, 0)
-        if 5 * self._spent > np.count_nonzero(active) and alpha < swept_alpha:
-            self._table = None
+        if COLUMNS_PER_ROUND * self._spent > np.count_nonzero(active) and alpha < swept_alpha:
+            self._tableau = None
         return solved

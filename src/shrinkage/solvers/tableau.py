@@ -1,9 +1,9 @@
 """A Gram matrix swept on the active columns A, so that a change of A costs little.
 
-With H the inverse of G[A, A] and U the other columns, the table is
+With H the inverse of G[A, A] and U the other columns, the tableau is
     T[A, A] = -H        T[A, U] = H G[A, U]        T[U, U] = G[U, U] - G[U, A] H G[A, U].
 Sweeping column j in or out subtracts a matrix of rank one. Recent changes are kept as their
-factors, and applied to the whole table in one matrix product once there are enough of them.
+factors, and applied to the whole tableau in one matrix product once there are enough of them.
 """
 
 from collections.abc import Callable
@@ -12,31 +12,38 @@ from typing import Any
 import numpy as np
 
 from shrinkage.data.columns import Columns
-from shrinkage.data.storage import ALL, Array, spans
+from shrinkage.data.storage import ALL, STRIP, Array, blocks_of
+from shrinkage.solvers.tolerances import DEPENDENT
 
-DEPENDENT = 1e-10  # a column with less unexplained variance than this is not swept in
-SAFE_IN_BLOCK = 1e-5  # a block with a smaller pivot is swept one column at a time
-RECENT = 96
+SAFE_IN_BLOCK = DEPENDENT**0.5  # a block with a smaller pivot is swept one column at a time
+FEWEST_IN_BLOCK = 6  # fewer columns are quicker to sweep singly
+RECENT = 96  # changes that are kept as factors
+# With so many times more columns than recent changes, and than active ones, the whole tableau
+# would go mostly unused, and more factors cost less.
+WIDE_OF_RECENT, WIDE_OF_ACTIVE = 4, 8
 
 
 class Tableau:
     def __init__(self, columns: Columns, size: int) -> None:
-        self._columns = columns  # they stand in for the table until there is one
+        self._columns = columns  # they stand in for the matrix until there is one
         self._reset(None, np.zeros(size, bool))
 
-    def _reset(self, table: Array | None, swept: Array) -> None:
-        self._table, self.swept, size = table, swept, len(swept)
+    def _reset(self, matrix: Array | None, swept: Array) -> None:
+        self._matrix, self.swept, size = matrix, swept, len(swept)
         self._rows: Callable[[Any], Array] = (
-            self._columns.gram if table is None else table.__getitem__
+            self._columns.gram if matrix is None else matrix.__getitem__
         )
-        self._left, self._right = (np.empty((min(RECENT, 2 * size + 8), size)) for _ in range(2))
+        self._left, self._right = (
+            np.empty((min(RECENT, 2 * size + FEWEST_IN_BLOCK), size)) for _ in range(2)
+        )
+        # The tableau is `_matrix` − `_left`' `_right` + diag(`_diagonal`), over the recent rows.
         self._recent = 0
         self._diagonal = np.zeros(size)
 
     @property
     def worth_keeping(self) -> bool:
         """Whether to carry it to the next working set, rather than sweep anew."""
-        return self._table is not None and bool(np.count_nonzero(self.swept) > RECENT)
+        return self._matrix is not None and bool(np.count_nonzero(self.swept) > RECENT)
 
     def pivot(self, j: int) -> Array | None:
         """Sweep column j in or out, unless it depends on those already in.
@@ -63,13 +70,15 @@ class Tableau:
         """Sweep until the active columns are in, except those that depend on the others."""
         for side, change in ((1.0, self.swept & ~active), (-1.0, active & ~self.swept)):
             changed = change.nonzero()[0]
-            for span in spans(len(changed), min(RECENT, len(self._left))):
-                block = changed[span]
-                if len(block) < 6 or not self._sweep(block, side):
+            for block in map(
+                changed.__getitem__, blocks_of(len(changed), min(RECENT, len(self._left)))
+            ):
+                if len(block) < FEWEST_IN_BLOCK or not self._sweep(block, side):
                     for j in block.tolist():
                         self.pivot(j)
 
     def _sweep(self, block: Array, side: float) -> bool:
+        """Sweep several columns out (`side` 1) or in (−1) at once, unless that is unsafe."""
         if self._recent + len(block) > len(self._left):
             self._make_room()
         t, own = self._recent, (np.arange(len(block)), block)
@@ -93,43 +102,42 @@ class Tableau:
         """For each right-hand side b: the solution H b[A] on A, and what is left of b on U."""
         inside, t = vectors * self.swept, self._recent
         found = (inside @ self._left[:t].T) @ self._right[:t]
-        found -= self._columns.times(inside) if self._table is None else inside @ self._table
+        found -= self._columns.times(inside) if self._matrix is None else inside @ self._matrix
         found += vectors
         found -= inside * (1 + self._diagonal)
         return found
 
     def exchange(self, keep: Array, new_rows: Array) -> None:
         """Keep these columns, which include all swept ones, and append those of the Gram rows."""
-        assert self._table is not None
+        assert self._matrix is not None
         kept, t = len(keep), self._recent
-        table = np.empty((new_rows.shape[1],) * 2)
+        matrix = np.empty((new_rows.shape[1],) * 2)
         left, right = self._left[:t, keep].T, self._right[:t, keep]
-        for span in spans(kept, 128):
-            rows = self._table[keep[span]].take(keep, axis=1)
-            np.subtract(rows, left[span] @ right, out=table[span, :kept])
-        table[np.arange(kept), np.arange(kept)] += self._diagonal[keep]
-        swept = np.zeros(len(table), bool)
+        for block in blocks_of(kept, STRIP):
+            rows = self._matrix[keep[block]].take(keep, axis=1)
+            np.subtract(rows, left[block] @ right, out=matrix[block, :kept])
+        matrix[np.arange(kept), np.arange(kept)] += self._diagonal[keep]
+        swept = np.zeros(len(matrix), bool)
         swept[:kept] = self.swept[keep]
         inside = new_rows[:, :kept] * swept[:kept]
-        side = new_rows[:, :kept] - inside - inside @ table[:kept, :kept]
-        table[kept:, :kept], table[:kept, kept:] = side, side.T
-        table[kept:, kept:] = new_rows[:, kept:] - inside @ side.T
-        self._reset(table, swept)
+        side = new_rows[:, :kept] - inside - inside @ matrix[:kept, :kept]
+        matrix[kept:, :kept], matrix[:kept, kept:] = side, side.T
+        matrix[kept:, kept:] = new_rows[:, kept:] - inside @ side.T
+        self._reset(matrix, swept)
 
     def _make_room(self) -> None:
+        """Apply the recent changes to the matrix, or else allow for more of them."""
         t, size = self._recent, len(self.swept)
-        if (
-            self._table is None
-            and size > 4 * len(self._left)
-            and 8 * np.count_nonzero(self.swept) < size
+        active = int(np.count_nonzero(self.swept))
+        if self._matrix is None and size > max(
+            WIDE_OF_RECENT * len(self._left), WIDE_OF_ACTIVE * active
         ):
-            # Few of many columns are active: more factors cost less than a table would.
             self._left, self._right = (np.concatenate([a, a]) for a in (self._left, self._right))
             return
         before = self._rows(ALL)
-        table = np.empty((size, size)) if self._table is None else self._table
-        for span in spans(size, 256):  # in strips, so that no second table is needed
-            np.subtract(before[span], self._left[:t, span].T @ self._right[:t], table[span])
-        table.flat[:: size + 1] += self._diagonal
+        matrix = np.empty((size, size)) if self._matrix is None else self._matrix
+        for block in blocks_of(size, 2 * STRIP):  # in strips, so that no second matrix is needed
+            np.subtract(before[block], self._left[:t, block].T @ self._right[:t], matrix[block])
+        matrix.flat[:: size + 1] += self._diagonal
         self._diagonal[:] = 0
-        self._table, self._rows, self._recent = table, table.__getitem__, 0
+        self._matrix, self._rows, self._recent = matrix, matrix.__getitem__, 0

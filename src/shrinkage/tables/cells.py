@@ -21,7 +21,7 @@ _WITH_UNIT = rf"^(?<amount>{_AMOUNT}) ?(?<unit>[^\d\s.,:/+-][^\d,]{{0,11}}[23]?)
 PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m"}
 
 
-def tidy(series: pl.Series) -> pl.Series:
+def tidy(series: pl.Series, as_written: bool = False) -> pl.Series:
     """Numbers or stripped text, with null for an empty cell.
 
     Numbers keep their type, since a float64 would merge long labels and respell short ones.
@@ -29,6 +29,12 @@ def tidy(series: pl.Series) -> pl.Series:
     if isinstance(series.dtype, pl.Extension):
         series = _without_extension(series, series.dtype)
     dtype = series.dtype
+    if as_written and dtype.is_numeric():
+        return _without_nan(series.cast(pl.Float64))
+    if as_written and dtype == pl.Duration:
+        return series.dt.total_milliseconds() / 1000
+    if dtype == pl.Float16:  # by the few digits that it is written with
+        return _without_nan(pl.Series(series.name, series.to_numpy().astype(str).astype(float)))
     if dtype.is_float():
         return _without_nan(series)
     if dtype.is_integer():
@@ -36,7 +42,9 @@ def tidy(series: pl.Series) -> pl.Series:
     if dtype == pl.Duration:
         return series.dt.total_seconds(fractional=True)
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
-        raise ValueError(f"Column {series.name!r} holds values of type {dtype}; use --drop.")
+        raise ValueError(
+            f"Column {series.name!r} holds values of type {dtype}; use drop={series.name!r}."
+        )
     return series.cast(pl.String).str.strip_chars(" \t\r\n\0\xa0\u3000\ufeff").replace("", None)
 
 
@@ -49,7 +57,7 @@ def _without_extension(series: pl.Series, dtype: pl.Extension) -> pl.Series:
     if length not in PERIOD_UNITS:
         raise ValueError(
             f"Column {series.name!r} holds periods of {length!r}. Save them as dates, with "
-            "pandas' to_timestamp(), or use --drop."
+            f"pandas' to_timestamp(), or use drop={series.name!r}."
         )
     starts = stored.fill_null(0).to_numpy().astype(f"datetime64[{PERIOD_UNITS[length]}]")
     return pl.Series(series.name, starts.astype("datetime64[us]")).set(stored.is_null(), None)
@@ -64,9 +72,15 @@ def without_tokens(series: pl.Series, tokens: Sequence[str], any_mark: bool = Tr
     if not tokens:
         return series
     values = token_values(tokens)
-    if series.dtype != pl.String:
-        return without_values(series, values)
-    absent = series.is_in(tokens)
+    if series.dtype.is_float():  # it holds each token as rounded to its own precision
+        everything = pl.concat(
+            [values, pl.Series(tokens).cast(pl.Float64, strict=False).drop_nulls()]
+        )
+        return series.set(
+            series.is_in(everything.cast(series.dtype).implode()).fill_null(False), None
+        )
+    absent = series.cast(pl.String).is_in(tokens)
+    any_mark = any_mark and series.dtype == pl.String
     if len(values):
         read = _plain_values(series) if any_mark else series.cast(pl.Float64, strict=False)
         absent |= read.is_in(values.implode())
@@ -76,14 +90,11 @@ def without_tokens(series: pl.Series, tokens: Sequence[str], any_mark: bool = Tr
 def token_values(tokens: Sequence[str]) -> pl.Series:
     """The numbers among the tokens. A point is a decimal mark there, where it can be."""
     text = pl.Series(tokens, dtype=pl.String)
-    return text.cast(pl.Float64, strict=False).fill_null(_plain_values(text)).drop_nulls()
-
-
-def without_values(series: pl.Series, values: pl.Series) -> pl.Series:
-    """A column of numbers with null for these values, as rounded to the column's precision."""
-    compared = series if series.dtype.is_float() else series.cast(pl.Float64)
-    absent = compared.is_in(values.cast(compared.dtype).implode()).fill_null(False)
-    return series.set(absent, None)
+    values = text.cast(pl.Float64, strict=False).fill_null(_plain_values(text)).drop_nulls()
+    # A whole number too long for a float matches by its digits alone.
+    return values.filter(
+        ~values.is_in(text.filter(text.str.contains(r"^-?\d{16,}$")).cast(pl.Float64).implode())
+    )
 
 
 def _plain_values(text: pl.Series) -> pl.Series:
@@ -134,13 +145,19 @@ def numbers(series: pl.Series, mark: Mark, percent: float = 0.01) -> pl.Series:
     return values.zip_with(units != "%", values / (1 / percent))
 
 
-def levels(series: pl.Series, numeric: bool) -> pl.Series:
-    """A tidy column as labels. A `numeric` code is written one way, so 020 and 20.0 are 20."""
-    if series.dtype != pl.String:
-        return series.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
-    series = series.str.normalize("NFC")
+def levels(series: pl.Series, numeric: bool, as_written: bool = False) -> pl.Series:
+    """A tidy column as labels. A `numeric` code is written one way, so 020 and 2e1 are 20."""
+    if series.dtype == pl.String:
+        series = series.str.normalize("NFC")
+    else:
+        series, numeric = series.cast(pl.String).replace("-0.0", "0"), True
     if not numeric:
         return series
+    if not as_written:
+        respelt = series.cast(pl.Float64, strict=False).cast(pl.String)
+        series = respelt.zip_with(
+            series.str.contains(r"^-?[\d.]+[eE][-+]?\d+$|^-?0\.0{4}\d+$"), series
+        )
     plain = series.str.replace(r"^(-?)0*(\d+)", "$1$2").str.replace(
         r"^(-?\d+)(?:\.0*|(\.\d*?)0+)$", "$1$2"
     )

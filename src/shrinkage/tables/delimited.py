@@ -34,8 +34,10 @@ from shrinkage.tables.parts import (
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma is last but one, as it may be a decimal comma
 LONGEST_LINE = 2**24
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
-# A cell that is several: it has a run of spaces, or numbers that are not groups of thousands.
-SEVERAL_CELLS = re.compile(r"\S {2,}\S|^(?!-?\d{1,3}( \d{3})+([.,]\d+)?$)-?[\d.]+( -?[\d.]+)+$")
+# A cell that is several: it has a run of spaces by a number, or numbers not in groups of three.
+SEVERAL_CELLS = re.compile(
+    r"\d {2,}\S|\S {2,}-?\d|^(?!-?\d{1,3}( \d{3})+([.,]\d+)?$)-?[\d.]+( -?[\d.]+)+$"
+)
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ def _lines(file: TextIO, source: str) -> Iterator[str]:
 def _not_text(source: str) -> str:
     return (
         f"{source} is not text in the expected encoding (UTF-8 by default). Name its encoding "
-        "with --encoding, such as --encoding cp1252, --encoding latin-1 or --encoding utf-16."
+        "with encoding=, such as encoding='cp1252', 'latin-1' or 'utf-16'."
     )
 
 
@@ -234,7 +236,7 @@ def copied_parts(layout: Layout, path: Path) -> list[Part]:
 
 def _full_rows(lines: Iterator[str], layout: Layout) -> Iterator[list[str]]:
     """The rows below the header, each with a cell for every column, less blank lines at the end."""
-    width, number, blank_lines = len(layout.names), 0, 0
+    width, number, blank_lines, has_gaps = len(layout.names), 0, 0, False
     try:
         for number, row in enumerate(_reader(lines, layout.separator, strict=True), 1):
             if number <= layout.skipped:
@@ -243,8 +245,10 @@ def _full_rows(lines: Iterator[str], layout: Layout) -> Iterator[list[str]]:
                 blank_lines += 1
                 continue
             yield from repeat([""] * width, blank_lines)
-            blank_lines = 0
+            blank_lines, has_gaps = 0, has_gaps or blank_lines > 0
             yield row if len(row) == width else _fitted(row, number, layout)
+        if width == 1 and has_gaps:  # this file writes a missing cell as a blank line
+            yield from repeat([""], blank_lines)
     except csv.Error as error:
         raise ValueError(
             f"{layout.source}, row {number + 1}: a quotation mark is out of place ({error}). "
@@ -275,5 +279,5 @@ def _fitted(row: list[str], number: int, layout: Layout) -> list[str]:
     raise ValueError(
         f"{layout.source}, row {number}: it has {counted(len(row), 'cell')}, starting with "
         f"{quoted(row[0])}, but the table has {counted(width, 'column')}. Give each row one cell "
-        f"per column, with quotes around any that holds {layout.separator!r}, or set --separator."
+        f"per column, with quotes around any that holds {layout.separator!r}, or set separator=."
     )

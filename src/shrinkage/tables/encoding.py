@@ -1,75 +1,80 @@
-"""Typed columns to a matrix, by the schema."""
+"""Typed rows to the numbers that the solvers work from, by the schema."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from shrinkage import costs
 from shrinkage.data.levels import Layout, LevelMatrix
+from shrinkage.data.rows import Batch, InTurn, Mapped, Result, Rows, Source
 from shrinkage.data.storage import Array, Matrix
-from shrinkage.tables.schema import Category, Schema
-from shrinkage.tables.table import Chunk
+from shrinkage.tables.schema import Schema
+from shrinkage.tables.table import TypedBatch
+from shrinkage.tables.terms import Levels
 
-SLICE_ENTRIES = 2**22
-# These two choose how indicators are held. At any alpha, the fit is the same either way.
-MANY_LEVELS = 150  # a category with more is cheaper to hold as codes
-MOST_ORDINARY = 1500  # smaller categories are coded too, until no more columns than this are left
+BLOCK_ENTRIES = 2**22  # of X, encoded at a time
+
+FoldOf = Callable[[TypedBatch], Array]  # each row's fold
 
 
 class Encoder:
-    """Gives an array or, where categories have many levels, a `LevelMatrix`."""
+    """X comes as an array or, where categories have many levels, as a `LevelMatrix`."""
 
     def __init__(self, schema: Schema) -> None:
-        self.features = schema.features
-        widths = np.array([feature.width for feature in self.features])
+        self.schema, terms = schema, schema.terms()
+        widths = np.array([len(term.labels) for term in terms])
         self.width = self.ordinary_width = int(widths.sum())
-        self._coded: list[int] = []  # the features that are held as codes, the largest first
+        coded: dict[int, Levels] = {}  # by their places among the terms, the largest first
         for place in np.argsort(-widths, kind="stable").tolist():
-            worth_it = widths[place] > MANY_LEVELS or self.ordinary_width > MOST_ORDINARY
-            if worth_it and isinstance(self.features[place], Category):
-                self._coded.append(place)
-                self.ordinary_width -= int(widths[place])
-        self._layout = _layout_of(widths, self._coded) if self._coded else None
+            worth_it = (
+                widths[place] > costs.MANY_LEVELS or self.ordinary_width > costs.MOST_ORDINARY
+            )
+            if worth_it and isinstance(term := terms[place], Levels):
+                coded[place] = term
+                self.ordinary_width -= len(term.labels)
+        self._coded = list(coded.values())
+        self._ordinary = [term for place, term in enumerate(terms) if place not in coded]
+        self._layout = _layout_of(widths, list(coded)) if coded else None
 
-    def slices(self, chunk: Chunk) -> Iterator[Chunk]:
-        """Pieces that stay small once encoded; at least one, even of an empty chunk."""
-        length = max(1, SLICE_ENTRIES // (self.ordinary_width + len(self._coded)))
-        return (chunk.slice(offset, length) for offset in range(0, max(len(chunk), 1), length))
+    def blocks(self, batch: TypedBatch) -> Iterator[TypedBatch]:
+        """Blocks that stay small once encoded; at least one, even of an empty batch."""
+        length = max(1, BLOCK_ENTRIES // (self.ordinary_width + len(self._coded)))
+        return (batch.block(offset, length) for offset in range(0, max(len(batch), 1), length))
+
+    def in_blocks(self, batches: Source[TypedBatch]) -> Source[TypedBatch]:
+        return InBlocks(batches, self)
+
+    def rows(self, batches: Source[TypedBatch], fold_of: FoldOf) -> Rows:
+        """The training rows."""
+        return Mapped(self.in_blocks(batches), partial(self.batch, fold_of))
+
+    def batch(self, fold_of: FoldOf, typed: TypedBatch) -> Batch:
+        """Some training rows, with the target on the scale that is fitted."""
+        frame, target = typed.frame, self.schema.target
+        X, y = self.matrix(frame, training=True), target.transformed(target.values(frame))
+        return Batch(X, y[:, None], self.weights(frame), fold_of(typed), typed.start)
+
+    def weights(self, frame: pl.DataFrame) -> Array | None:
+        """None if the schema has none, or these rows came without."""
+        name = self.schema.weights
+        return frame.get_column(name).to_numpy() if name and name in frame.schema else None
 
     def matrix(self, frame: pl.DataFrame, training: bool = False) -> Matrix:
-        """The rows of X.
-
-        A level with no column is predicted as the average level. In `training` it gets zeros:
-        small shares could be all that varies in a column, and would earn it a huge coefficient.
-        """
-        ordinary, offset = np.zeros((frame.height, self.ordinary_width), order="F"), 0
-        coded = set(self._coded)
-        for place, feature in enumerate(self.features):
-            if place in coded:
-                continue
-            own = ordinary[:, offset : offset + feature.width]
-            offset += feature.width
-            if isinstance(feature, Category):
-                codes = feature.columns(frame.get_column(feature.name))
-                known = (codes >= 0).nonzero()[0]
-                own[known, codes[known]] = 1
-                own[codes < 0] = 0 if training else feature.shares
-            else:
-                for column, values in enumerate(feature.encode(frame)):
-                    own[:, column] = values
-        return self._with_codes(ordinary, frame, training) if self._coded else ordinary
-
-    def _with_codes(self, ordinary: Array, frame: pl.DataFrame, training: bool) -> LevelMatrix:
-        assert self._layout is not None
+        """The rows of X."""
+        ordinary, start = np.zeros((frame.height, self.ordinary_width), order="F"), 0
+        for term in self._ordinary:
+            term.encode(frame, ordinary[:, start : (start := start + len(term.labels))], training)
+        if self._layout is None:
+            return ordinary
         codes = np.empty((frame.height, len(self._coded)), int)
-        shares, offset = np.zeros((len(self._coded), len(self._layout.levels))), 0
-        for i, place in enumerate(self._coded):
-            category = self.features[place]
-            assert isinstance(category, Category)
-            own = category.columns(frame.get_column(category.name))
-            codes[:, i] = np.where(own < 0, -1, own + offset)
-            shares[i, offset : offset + category.width] = category.shares
-            offset += category.width
+        shares, start = np.zeros((len(self._coded), len(self._layout.levels))), 0
+        for i, levels in enumerate(self._coded):
+            own = levels.codes(frame)
+            codes[:, i] = np.where(own < 0, -1, own + start)
+            shares[i, start : (start := start + len(levels.labels))] = levels.shares or 0
         return LevelMatrix(self._layout, ordinary, codes, None if training else shares)
 
 
@@ -77,3 +82,25 @@ def _layout_of(widths: Array, coded: list[int]) -> Layout:
     starts = widths.cumsum() - widths
     levels = np.concatenate([starts[place] + np.arange(widths[place]) for place in coded])
     return Layout(np.setdiff1d(np.arange(widths.sum()), levels), levels, int(widths[coded[0]]))
+
+
+@dataclass(frozen=True)
+class InBlocks:
+    """The same rows, in an encoder's blocks."""
+
+    batches: Source[TypedBatch]
+    encoder: Encoder
+
+    def reduce(
+        self, function: Callable[[TypedBatch], Result], merge: Callable[[Sequence[Result]], Result]
+    ) -> Result:
+        return self.batches.reduce(partial(_by_block, function, merge, self.encoder), merge)
+
+
+def _by_block(
+    function: Callable[[TypedBatch], Result],
+    merge: Callable[[Sequence[Result]], Result],
+    encoder: Encoder,
+    batch: TypedBatch,
+) -> Result:
+    return InTurn(partial(encoder.blocks, batch)).reduce(function, merge)

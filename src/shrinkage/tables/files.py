@@ -80,13 +80,12 @@ def _in_order(paths: Iterable[Path]) -> list[Path]:
 
 def partition_values(path: Path) -> dict[str, str | None]:
     """The columns that a file's folders hold for it, as in sales/region=north/part-0.parquet."""
-    values: dict[str, str | None] = {}
-    for folder in path.absolute().parents:
-        name, equals, value = folder.name.partition("=")
-        if not (name and equals):
-            break
-        values = {unquote(name): None if value == NO_PARTITION else unquote(value)} | values
-    return values
+    pairs = (folder.partition("=") for folder in path.absolute().parent.parts)
+    return {
+        unquote(name): None if value == NO_PARTITION else unquote(value)
+        for name, equals, value in pairs
+        if name and equals
+    }
 
 
 def decompressed(path: Path) -> IO[bytes]:

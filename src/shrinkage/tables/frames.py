@@ -1,6 +1,7 @@
 """Tables and rows in memory, as Polars frames."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -82,5 +83,7 @@ def _series(values: Any) -> pl.Series:
         return _series(values.data).set(pl.Series(np.ma.getmaskarray(values)), None)
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
         return pl.Series(values)
+    if len(values) and all(isinstance(v, timedelta | np.timedelta64) for v in values):
+        return pl.Series([v / np.timedelta64(1, "s") for v in np.array(values, "m8[ns]")])
     cells = (v if isinstance(v, str) else None if str(v) in ABSENT else str(v) for v in values)
     return pl.Series(list(cells), dtype=pl.String)

@@ -1,4 +1,4 @@
-"""Learn the schema's features from a profile of the table. The target plays no part."""
+"""Learn the schema's columns from a profile of the table. The target plays no part."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from shrinkage.tables.cells import level_keys
+from shrinkage.tables.columns import Category, Column, Date, Number
 from shrinkage.tables.names import counted, listed
 from shrinkage.tables.profile import MOST_LEVELS, Profile
-from shrinkage.tables.schema import Category, Date, Feature, Number
 from shrinkage.tables.survey import Format
 from shrinkage.tables.times import clock_column, days_and_hours
 
@@ -18,15 +18,15 @@ INDEX_NAME = re.compile(r"(?i)column 1|unnamed: ?0|rownames|index|__index_level_
 IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|uuid|index|no|nr|row)\W*$)|ID$|[a-z]Id$")
 
 
-def learn_features(
+def learn_columns(
     profile: Profile,
     formats: dict[str, Format],
     names: Sequence[str],
     kept: Collection[str],
     file_rows: int,
-) -> tuple[list[Feature], list[str]]:
-    """The features and notes on them. `kept` columns are never taken for identifiers."""
-    features: list[Feature] = []
+) -> tuple[list[Column], list[str]]:
+    """The columns and notes on them. `kept` columns are never taken for identifiers."""
+    columns: list[Column] = []
     identifiers, pooled, respelt = [], [], []
     constant: list[str] = []
     scattered: list[str] = []
@@ -43,13 +43,13 @@ def learn_features(
             if len(category.shares) + (rare > 0) < 2 or not category.levels:
                 (scattered if rare > 1 else constant).append(name)
                 continue
-            features.append(category)
+            columns.append(category)
             pooled += [name] * (rare > 0)
             respelt += [name] * bool((counts[name]["spellings"] > 1).any())
         elif name in profile.levels:
             raise ValueError(
                 f"Column {name!r} has over {MOST_LEVELS:,} levels, which is the limit. "
-                f"Leave it out with --drop {name!r}."
+                f"Leave it out with drop={name!r}."
             )
         elif (spread := profile.spreads.get(name)) and (
             spread.low < spread.high or spread.filled < profile.rows
@@ -59,22 +59,16 @@ def learn_features(
             shared["indicator"] = spread.filled < profile.rows
             if form.kind == "date":
                 hours = _hours(profile.sample.get_column(clock_column(name)))
-                features.append(Date(order=form.order, hours=hours, **shared))  # type: ignore[arg-type]
+                columns.append(Date(order=form.order, hours=hours, **shared))  # type: ignore[arg-type]
             else:
-                features.append(Number(mark=form.mark, unit=form.unit, **shared))  # type: ignore[arg-type]
+                columns.append(Number(mark=form.mark, unit=form.unit, **shared))  # type: ignore[arg-type]
         else:
             constant.append(name)
-    filled = [
-        feature.name
-        for feature in features
-        if not isinstance(feature, Category) and feature.indicator
-    ]
+    filled = [each.name for each in columns if not isinstance(each, Category) and each.indicator]
     units = [
-        f"{f.name} ({f.unit})"
-        for f in features
-        if isinstance(f, Number) and f.unit not in ("", "%")
+        f"{f.name} ({f.unit})" for f in columns if isinstance(f, Number) and f.unit not in ("", "%")
     ]
-    percents = [f.name for f in features if isinstance(f, Number) and f.unit == "%"]
+    percents = [f.name for f in columns if isinstance(f, Number) and f.unit == "%"]
     notes = [
         (identifiers, "Left out as row numbers or identifiers: {}. --use COLUMN keeps one."),
         (constant, "Left out as empty or constant: {}."),
@@ -88,7 +82,7 @@ def learn_features(
         (units, "Read numbers without their units in {}."),
         (percents, "Read percentages as fractions, so that 50% is 0.5, in {}."),
     ]
-    return features, [note.format(listed(found)) for found, note in notes if found]
+    return columns, [note.format(listed(found)) for found, note in notes if found]
 
 
 def _level_counts(counts: pl.DataFrame) -> pl.DataFrame:

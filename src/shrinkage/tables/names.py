@@ -32,7 +32,7 @@ def find(wanted: str, names: Sequence[str], where: str) -> str:
     near = get_close_matches(plain(wanted), keys, n=1)
     hint = f"Did you mean {keys[near[0]]!r}?" if near else f"Its columns are {listed(names, 12)}."
     if sum(name.lstrip("-").replace(".", "").isdigit() for name in names) > len(names) / 2:
-        hint += " If it has no header, use --no-header and name columns by number."
+        hint += " If it has no header, use no_header=True and name columns by number."
     raise ValueError(f"{where} has no column {wanted!r}. {hint}")
 
 

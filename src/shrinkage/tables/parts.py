@@ -133,7 +133,7 @@ def header_names(cells: Sequence[str], source: str) -> tuple[str, ...]:
     for name in names:
         if name in seen:
             raise ValueError(
-                f"{source} has two columns named {name!r}. Rename one, or use --no-header if "
+                f"{source} has two columns named {name!r}. Rename one, or use no_header=True if "
                 "the first row is data."
             )
         if name[0] + name[-1] == "^$":  # Polars would take it for a pattern

@@ -10,11 +10,11 @@ import polars as pl
 from shrinkage.data.rows import SAMPLE_ROWS, in_sample
 from shrinkage.data.storage import Array
 from shrinkage.tables.parts import ROW
-from shrinkage.tables.table import Chunk, Table
+from shrinkage.tables.table import NUMBER, Table, TypedBatch
 
 MOST_LEVELS = 100_000
 SAMPLE_CELLS = 4_000_000
-NUMBER = "\0number"  # the sample's column of row numbers among the rows used
+SAMPLE_LEAST = 2000  # rows, however many columns there are
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,14 @@ class Profile:
     hashes: Array  # of the rows whose hash is small, so that copies of a row are kept together
     last: tuple[str, pl.DataFrame] | None  # the last row and its place
 
+    @property
+    def sampled(self) -> TypedBatch:
+        """The sample as a batch."""
+        return TypedBatch(self.sample, "the sample", 0, self.sample)
+
 
 def _sample_share(rows: int, columns: int) -> float:
-    return min(SAMPLE_ROWS, max(2000, SAMPLE_CELLS // columns)) / rows
+    return min(SAMPLE_ROWS, max(SAMPLE_LEAST, SAMPLE_CELLS // columns)) / rows
 
 
 def own_columns(frame: pl.DataFrame) -> list[pl.Series]:
@@ -47,29 +52,29 @@ def own_columns(frame: pl.DataFrame) -> list[pl.Series]:
     return [series for series in frame.iter_columns() if not series.name.startswith("\0")]
 
 
-def row_hashes(chunk: Chunk, seed: int = 0) -> Array:
-    return chunk.frame.drop(ROW).hash_rows(seed).to_numpy()
+def row_hashes(batch: TypedBatch, seed: int = 0) -> Array:
+    return batch.frame.drop(ROW).hash_rows(seed).to_numpy()
 
 
 def profiled(table: Table) -> Profile:
     describe = partial(_profile_of, _sample_share(table.rows, len(table.reading.names)))
-    return table.chunks("Profiling").reduce(describe, _merged_profiles)
+    return table.batches("Profiling").reduce(describe, _merged_profiles)
 
 
-def _profile_of(share: float, chunk: Chunk) -> Profile:
-    frame, spreads, levels = chunk.frame, {}, {}
+def _profile_of(share: float, batch: TypedBatch) -> Profile:
+    frame, spreads, levels = batch.frame, {}, {}
     rows = frame.get_column(ROW)
     for series in own_columns(frame):
         if series.dtype == pl.String:
             levels[series.name] = _capped(series.alias("level").value_counts())
         elif (top := series.arg_max()) is not None:
-            place, low = f"{chunk.source}, row {rows[top]}", series.min()
+            place, low = f"{batch.source}, row {rows[top]}", series.min()
             spreads[series.name] = Spread(series.count(), low, series[top], series.sum(), place)  # type: ignore[arg-type]
-    numbers = pl.Series(NUMBER, chunk.numbers)
-    sample = frame.with_columns(numbers).filter(in_sample(chunk.start, len(chunk), share))
-    hashes = row_hashes(chunk)
-    last = (f"{chunk.source}, row {rows[-1]}", frame[[-1]]) if len(chunk) else None
-    return Profile(len(chunk), spreads, levels, sample, hashes[hashes / 2.0**64 <= share], last)
+    numbers = pl.Series(NUMBER, batch.numbers)
+    sample = frame.with_columns(numbers).filter(in_sample(batch.start, len(batch), share))
+    hashes = row_hashes(batch)
+    last = (f"{batch.source}, row {rows[-1]}", frame[[-1]]) if len(batch) else None
+    return Profile(len(batch), spreads, levels, sample, hashes[hashes / 2.0**64 <= share], last)
 
 
 def _capped(counts: pl.DataFrame) -> pl.DataFrame | None:

@@ -10,7 +10,7 @@ import polars as pl
 
 from shrinkage.tables import cells, times
 from shrinkage.tables.cells import Mark
-from shrinkage.tables.names import counted, listed, quoted
+from shrinkage.tables.names import counted, quoted
 from shrinkage.tables.times import Order
 
 Kind = Literal["number", "date", "text", "code"]  # a code is a label made of digits
@@ -64,6 +64,11 @@ def evidence_of(series: pl.Series, rows: pl.Series, source: str) -> Evidence:
         found.counts = found.counts | dict.fromkeys(
             ("filled", "number", "unit "), int(simple.is_not_nan().sum())
         )
+        if series.dtype != pl.String:
+            found.counts["stored number"] = found["number"]
+        if found["number"]:
+            first = simple.is_not_nan().arg_true()[0]
+            found.first["unit "] = f"{source}, row {rows[first]}", str(series[first])
         if series.dtype == pl.String and (pointed := series.str.contains(".", literal=True)).any():
             either = series.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
             record("either mark", either)
@@ -147,7 +152,9 @@ def number_format(
     for description in ("not number", "infinite"):
         if found[description]:
             _refuse(name, found, description, "a finite number")
-    units = found.units()
+    units = {ending: count for ending, count in found.units().items() if count}
+    if "%" in units and units.get("") == found["stored number"]:  # 50% here, and 0.5 in a workbook
+        del units[""]
     expected = max(units, key=lambda ending: units[ending], default="") if unit is None else unit
     for ending in units:
         if ending != expected and (unit is None or ending not in also):
@@ -171,7 +178,7 @@ def number_format(
         place, cell = found.first["either mark"]
         raise ValueError(
             f"{place}, column {name!r}: {quoted(cell)} could have a decimal mark or a thousands "
-            "separator. Say which mark is decimal, with --decimal . or --decimal ,"
+            "separator. Say which mark is decimal, with decimal='.' or decimal=','"
         )
     return Format("number", mark, unit=expected, simple=mark == "." and not found["not simple"])
 
@@ -193,7 +200,7 @@ def date_format(name: str, found: Evidence, order: Order | None) -> Format:
         place, cell = found.first["either order"]
         raise ValueError(
             f"{place}, column {name!r}: the date {quoted(cell)} is ambiguous. "
-            "Say --dates day-first or --dates month-first."
+            "Say dates='day-first' or dates='month-first'."
         )
     return Format("date", order=order)
 
@@ -205,6 +212,6 @@ def _refuse(name: str, found: Evidence, description: str, expected: str) -> None
     )
     raise ValueError(
         f"{place}, column {name!r}: {quoted(cell)} is not {expected}{more}. Correct the cell, or "
-        f"delete the row if it holds units or totals. When fitting, --na {listed([cell])} reads "
-        f"it as missing, and --categorical {name!r} reads the column as labels."
+        f"delete the row if it holds units or totals. When fitting, na={cell!r} reads "
+        f"it as missing, and categorical={name!r} reads the column as labels."
     )

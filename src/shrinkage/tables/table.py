@@ -17,13 +17,15 @@ from shrinkage.tables.names import find
 from shrinkage.tables.parts import ROW, FramePart, Part
 from shrinkage.tables.survey import Evidence, Format, evidence_of, merged_evidence
 
+NUMBER = "\0number"  # a column that keeps `TypedBatch.numbers` for rows that are not consecutive
+GUESS_ROWS = 2000
 IN_MEMORY_BYTES = 64 * 2**20  # a larger table is read again, a part at a time, for each pass
 
 MakeSource = Callable[[Sequence[Any], str], Source[Any]]  # from items and a word for progress
 
 
 @dataclass(frozen=True)
-class Chunk:
+class TypedBatch:
     """Typed rows. `start` counts the rows before them, leaving out those without a target."""
 
     frame: pl.DataFrame
@@ -36,11 +38,14 @@ class Chunk:
 
     @property
     def numbers(self) -> Array:
+        """Each row's place among all the rows that are used."""
+        if NUMBER in self.frame.schema:
+            return self.frame.get_column(NUMBER).to_numpy()
         return np.arange(self.start, self.start + len(self))
 
-    def slice(self, offset: int, length: int) -> "Chunk":
+    def block(self, offset: int, length: int) -> "TypedBatch":
         frame, raw = self.frame.slice(offset, length), self.raw.slice(offset, length)
-        return Chunk(frame, self.source, self.start + offset, raw)
+        return TypedBatch(frame, self.source, self.start + offset, raw)
 
 
 @dataclass(frozen=True)
@@ -59,8 +64,8 @@ class Reading:
     target: str | None = None
     formats: dict[str, Format] = field(default_factory=dict)
     repeats: Array | None = None  # the sorted numbers of rows to leave out
-    # For models of format version 1: 50% is 50, a time's offset is dropped, and a missing token
-    # matches only numbers that are written plainly.
+    # For models of format version 1: 50% is 50, a time's offset is dropped, a missing token matches
+    # only numbers that are written plainly, and stored numbers are all taken as float64.
     as_written: bool = False
 
     def tidy(
@@ -76,7 +81,9 @@ class Reading:
             {own[name] for name, form in self.formats.items() if form.simple} - set(as_text)
         )
         columns = [
-            self._without_missing(cells.tidy(raw.get_column(own[name]).alias(name)))
+            self._without_missing(
+                cells.tidy(raw.get_column(own[name]).alias(name), self.as_written)
+            )
             for name in self.names
         ]
         frame = pl.DataFrame([*columns, raw.get_column(ROW)])
@@ -106,7 +113,7 @@ class Reading:
             return [trend.alias(series.name), clock.alias(times.clock_column(series.name))]
         if form.kind == "number":
             return [cells.numbers(series, form.mark, percent=1 if self.as_written else 0.01)]
-        return [cells.levels(series, numeric=form.kind == "code")]
+        return [cells.levels(series, form.kind == "code", self.as_written)]
 
     def survey(self, part: Part) -> Survey:
         frame, raw, left_out = self.tidy(part)
@@ -119,7 +126,7 @@ class Reading:
                 evidence[name].counts["declared labels"] = 1
         return Survey(evidence, [frame.height], left_out)
 
-    def chunk(self, placed: tuple[Part, int], as_text: Collection[str] = ()) -> Chunk:
+    def batch(self, placed: tuple[Part, int], as_text: Collection[str] = ()) -> TypedBatch:
         """The typed rows of a part and its first number. `raw` has `as_text` columns as typed."""
         part, start = placed
         frame, raw, _ = self.tidy(part, as_text)
@@ -129,7 +136,7 @@ class Reading:
             kept = ~np.isin(np.arange(start, start + frame.height), self.repeats)
             frame, raw = frame.filter(kept), raw.filter(kept)
             start -= int(np.searchsorted(self.repeats, start))
-        return Chunk(frame, part.source, start, raw)
+        return TypedBatch(frame, part.source, start, raw)
 
 
 def _merged_surveys(parts: Sequence[Survey]) -> Survey:
@@ -141,7 +148,7 @@ def _merged_surveys(parts: Sequence[Survey]) -> Survey:
 
 
 class Table:
-    """Reads its parts once to survey them; after `settle`, it gives typed chunks."""
+    """Reads its parts once to survey them; after `settle`, it gives typed batches."""
 
     def __init__(
         self,
@@ -164,7 +171,7 @@ class Table:
             with watch:
                 reading = replace(reading, formats=self._simple_at_first())
         self._survey(reading)
-        self._chunks: list[Chunk] | None = None
+        self._batches: list[TypedBatch] | None = None
 
     def _survey(self, reading: Reading) -> None:
         self.survey = self._source(self.parts, "Reading").reduce(reading.survey, _merged_surveys)
@@ -174,22 +181,24 @@ class Table:
         return Watched(self._make_source(items, doing), self._watch)
 
     def _simple_at_first(self) -> dict[str, Format]:
-        """Columns that start as plain numbers. Trying to parse them as such is much faster."""
+        """Columns that start as numbers with a decimal point. Parsing them as such is faster.
+
+        Whole numbers prove nothing: 4.321 or a long label may follow.
+        """
         first = self.parts[0]
-        head = FramePart(first.source, first.names, first.first_row, 0, first.read().head(2000))
+        head = FramePart(
+            first.source, first.names, first.first_row, 0, first.read().head(GUESS_ROWS)
+        )
         return {
             name: Format("number", simple=True)
             for name, found in self.reading.survey(head).evidence.items()
-            if not found["not simple"]
-            and found["filled"]
-            and not found["inexact"]
-            and (found["mark ."] or (self.separators == {","} and not found["either mark"]))
+            if found["mark ."] and not found["not simple"]
         }
 
     def settle(self, formats: dict[str, Format]) -> None:
         """Fix how the columns are read."""
         reading = replace(self.reading, formats=formats, names=list(formats))
-        self.reading, self._chunks = reading, None
+        self.reading, self._batches = reading, None
         target = formats.get(reading.target or "")
         if reading.missing and target and not target.simple:  # more rows may lack a target now
             evidence = self.survey.evidence
@@ -198,7 +207,7 @@ class Table:
 
     def leave_out(self, repeats: Array) -> None:
         """From now on, pass over the rows with these sorted numbers."""
-        self.reading, self._chunks = replace(self.reading, repeats=repeats), None
+        self.reading, self._batches = replace(self.reading, repeats=repeats), None
         self.rows -= len(repeats)
 
     @property
@@ -206,16 +215,16 @@ class Table:
         starts = np.cumsum([0, *self.survey.lengths]).tolist()
         return list(zip(self.parts, starts, strict=False))
 
-    def chunks(self, doing: str) -> Source[Chunk]:
+    def batches(self, doing: str) -> Source[TypedBatch]:
         if not self.in_memory:
-            return Mapped(self._source(self.placed, doing), partial(Reading.chunk, self.reading))
-        self._chunks = self._chunks or [self.reading.chunk(placed) for placed in self.placed]
-        return self._make_source(self._chunks, doing)
+            return Mapped(self._source(self.placed, doing), partial(Reading.batch, self.reading))
+        self._batches = self._batches or [self.reading.batch(placed) for placed in self.placed]
+        return self._make_source(self._batches, doing)
 
-    def chunk(self, part: Part, start: int, as_text: Collection[str]) -> Chunk:
+    def batch(self, part: Part, start: int, as_text: Collection[str]) -> TypedBatch:
         """One of the `placed` parts, read here and now. `raw` has `as_text` columns as typed."""
         with self._watch.only(part.source):
-            return self.reading.chunk((part, start), as_text)
+            return self.reading.batch((part, start), as_text)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,10 @@ def moments_in_time(text: pl.Series, order: Order) -> pl.DataFrame:
     half = pl.col("half").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     time_of_day = (hour + (minute + second / 60) / 60) / 24
-    clock = pl.when(time_of_day <= 1).then(_date(order).cast(pl.Float64) + time_of_day)
+    possible = (time_of_day <= 1) & ~(
+        (half == "am") & (pl.col("hour").cast(pl.Int8) > 12)
+    ).fill_null(False)
+    clock = pl.when(possible).then(_date(order).cast(pl.Float64) + time_of_day)
     ahead = pl.when(pl.col("sign") == "-").then(-1).otherwise(1) * (zone_hour + zone_minute / 60)
     return frame.with_columns(day=_day(text)).select(clock=clock, instant=clock - ahead / 24)
 

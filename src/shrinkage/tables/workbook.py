@@ -90,10 +90,10 @@ def _chosen_sheet(
             place, scores[sheet] = header_row(rows, wanted)
             heads[sheet] = rows, place
     if not heads:
-        raise ValueError(f"{source} is empty, but for any hidden sheet that --sheet can name.")
+        raise ValueError(f"{source} is empty, but for any hidden sheet that sheet= can name.")
     best = [sheet for sheet in heads if scores[sheet] == max(scores.values())]
     if len(best) > 1 and (scores[best[0]] or not options.header):
         raise ValueError(
-            f"{source} has data in the sheets {listed(best, 12)}; pick one with --sheet."
+            f"{source} has data in the sheets {listed(best, 12)}; pick one with sheet={best[0]!r}."
         )
     return best[0], heads[best[0]]

@@ -7,73 +7,90 @@ import numpy as np
 
 from shrinkage.data.problem import Problem
 from shrinkage.data.scaling import SCALES
-from shrinkage.estimators.options import Options
-from shrinkage.selection.criteria import adaptive_factors
-from shrinkage.selection.curve import Candidate
+from shrinkage.estimators.options import Options, descent_of, objective_of
+from shrinkage.selection.adaptive import adaptive_factors
+from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.descent import Descent
-from shrinkage.solvers.grid import default_grid, geometric
+from shrinkage.solvers.grid import default_grid, geometric, log_uniform
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.relaxation import GAMMAS
 from shrinkage.solvers.solve import Solver
 from shrinkage.workflow.settings import Settings
 
-PER_DECADE = 12  # the error changes by far less than its standard error between such neighbours
+COMPARED = ("ridge", "lasso", "elastic-net")
+SEARCHED_RATIOS, USUAL_RATIO = (0.1, 0.5, 0.9), 0.5
+# Between such neighbours the error changes by far less than its standard error.
+PER_DECADE, RIDGE_PER_DECADE = 12, 6
 
 
 @dataclass(frozen=True)
-class Candidates:
-    names: list[str]  # the model that each objective belongs to
+class Lineup:
+    """The objectives to compare. A model, such as the elastic net, may have several."""
+
     objectives: list[Objective]
+    places: dict[str, list[int]]  # of each model's objectives
     descent: Descent | None
 
-    @property
-    def models(self) -> list[str]:
-        return list(dict.fromkeys(self.names))
-
-
-def candidates_of(settings: Settings, width: int) -> Candidates:
-    models = ["ridge", "lasso", "elastic-net"] if settings.model == "auto" else [settings.model]
-    scales = SCALES if settings.search else [None if settings.scale == "none" else settings.scale]
-    mixed = settings.l1_ratio or ([0.1, 0.5, 0.9] if settings.search else [0.5])
-    names, objectives = [], []
-    for model, scale in product(models, scales):
-        options = Options(
-            scale=scale,  # type: ignore[arg-type]
-            positive=settings.positive,
-            solver=settings.solver,
-            learning_rate=settings.learning_rate,
-            max_iter=settings.epochs,
-            patience=settings.patience,
+    @classmethod
+    def of(cls, settings: Settings, width: int) -> "Lineup":
+        objectives: list[Objective] = []
+        places: dict[str, list[int]] = {}
+        scales = (
+            SCALES if settings.search else [None if settings.scale == "none" else settings.scale]
         )
-        ratios = {"ridge": [0.0], "elastic-net": mixed}.get(model, [1.0])
-        for ratio, gamma in product(ratios, GAMMAS if model == "relaxed-lasso" else [1.0]):
-            objective = replace(options._objective(width, ratio, model == "ridge"), gamma=gamma)
-            objective = replace(objective, first_of_copies=ratio == 1)
-            if model == "elastic-net" and settings.alpha is None:
-                objective = replace(objective, standard_target=True)
-            if model == "adaptive-lasso":
-                objective = replace(objective, penalty_factor=adaptive_factors)
-            descent = options._descent(objective)
-            names.append(model)
-            objectives.append(objective)
-    return Candidates(names, objectives, descent)
+        for model, scale in product(
+            COMPARED if settings.model == "auto" else [settings.model], scales
+        ):
+            options = Options(
+                scale=scale,  # type: ignore[arg-type]
+                positive=settings.positive,
+                solver=settings.solver,
+                learning_rate=settings.learning_rate,
+                max_iter=settings.epochs,
+                patience=settings.patience,
+            )
+            for objective in _objectives(model, options, settings, width):
+                places.setdefault(model, []).append(len(objectives))
+                objectives.append(objective)
+                descent = descent_of(options, objective)
+        return cls(objectives, places, descent)
 
-
-def grids_of(candidates: Candidates, problem: Problem, settings: Settings) -> list[Candidate]:
-    """Each objective's alphas. A random search draws them, and may leave an objective one only."""
-    generator, grids = np.random.default_rng(settings.seed), []
-    for name, objective in zip(candidates.names, candidates.objectives, strict=True):
+    def candidates(self, problem: Problem, settings: Settings) -> list[Candidate]:
+        """Each objective with its alphas. A random search shares a model's trials among its own."""
         if settings.alpha is not None:
-            grids.append((objective, np.array([float(settings.alpha)])))
-            continue
-        top, bottom = default_grid(Solver(problem, objective), 2, None)
-        if objective.l1_ratio and (problem.sparse or problem.count < problem.features):
-            bottom *= 10  # the last decade is the costly one; it is added if the error still falls
+            return [Candidate(each, np.array([float(settings.alpha)])) for each in self.objectives]
+        candidates = [_on_grid(problem, objective) for objective in self.objectives]
         if settings.search == "random":
-            count = -(-settings.trials // candidates.names.count(name))
-            alphas = top * (bottom / top) ** np.sort(generator.random(count))
-        else:
-            density = PER_DECADE if objective.l1_ratio else PER_DECADE / 2
-            alphas = geometric(top, bottom / top, round(density * np.log10(top / bottom)) + 1)
-        grids.append((objective, alphas))
-    return grids
+            generator = np.random.default_rng(settings.seed)
+            for own in self.places.values():
+                for place in own:
+                    first, *_, last = candidates[place].alphas
+                    drawn = log_uniform(generator, first, last, -(-settings.trials // len(own)))
+                    candidates[place] = replace(candidates[place], alphas=np.sort(drawn)[::-1])
+        return candidates
+
+
+def _objectives(model: str, options: Options, settings: Settings, width: int) -> list[Objective]:
+    if model == "ridge":
+        return [objective_of(options, width, 0.0, summed=True)]
+    if model == "elastic-net":
+        usual = SEARCHED_RATIOS if settings.search else USUAL_RATIO
+        ratios = np.atleast_1d(usual if settings.l1_ratio is None else settings.l1_ratio).tolist()
+        nets = (objective_of(options, width, ratio) for ratio in ratios)
+        tuned = settings.alpha is None
+        return [
+            replace(net, standard_target=tuned, first_of_copies=net.l1_ratio == 1) for net in nets
+        ]
+    lasso = replace(objective_of(options, width, 1.0), first_of_copies=True)
+    if model == "relaxed-lasso":
+        return [replace(lasso, gamma=gamma) for gamma in GAMMAS]
+    return [replace(lasso, penalty_factor=adaptive_factors) if model == "adaptive-lasso" else lasso]
+
+
+def _on_grid(problem: Problem, objective: Objective) -> Candidate:
+    top, bottom = default_grid(Solver(problem, objective), 2, None)
+    if objective.l1_ratio and (problem.sparse or problem.count < problem.features):
+        bottom = min(10 * bottom, top)  # the last decade is the costly one; it is added if needed
+    density = PER_DECADE if objective.l1_ratio else RIDGE_PER_DECADE
+    count = max(2, round(density * np.log10(top / bottom)) + 1)
+    return Candidate.open_ended(objective, geometric(top, bottom / top, count))

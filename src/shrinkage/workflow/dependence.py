@@ -13,20 +13,20 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from shrinkage.data.dataset import Dataset
-from shrinkage.data.storage import Array
-from shrinkage.selection.cross_validation import cross_validate
-from shrinkage.selection.folds import Split
+from shrinkage.selection.cross_validation import held_out_errors
+from shrinkage.solvers.solve import Solver
+from shrinkage.tables.columns import Date, Number
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.learning import IDENTIFIER_NAME
-from shrinkage.tables.schema import Date, Number, Schema
-from shrinkage.tables.table import Chunk
-from shrinkage.workflow.batches import batch_of, solvable
-from shrinkage.workflow.candidates import candidates_of
-from shrinkage.workflow.fold_plan import fold_plan, group_keys
-from shrinkage.workflow.measuring import measure
+from shrinkage.tables.schema import Schema
+from shrinkage.workflow.assessment import Assessment
+from shrinkage.workflow.datasets import encoded_dataset
+from shrinkage.workflow.evaluation import evaluate
+from shrinkage.workflow.fold_plan import Keys
 from shrinkage.workflow.preparation import Prepared
-from shrinkage.workflow.rounds import Choice, Trainer
+from shrinkage.workflow.runners import Runner
+from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.training import TunedFit
 
 SUBJECT_NAME = re.compile(
     r"(?i)patient|subject|participant|respondent|person|customer|client|user|student|编号|患者"
@@ -46,8 +46,8 @@ class Dependence:
 
     def schema(self, schema: Schema) -> Schema:
         """A group's own label says nothing of a new group."""
-        kept = [f for f in schema.features if self.flag == "time" or f.name != self.column]
-        return structs.replace(schema, features=kept)
+        kept = [f for f in schema.columns if self.flag == "time" or f.name != self.column]
+        return structs.replace(schema, columns=kept)
 
     def note(self, usual: float, other: float) -> str:
         seen, unseen = {
@@ -60,37 +60,34 @@ class Dependence:
         )
 
 
-def dependence_notes(trainer: Trainer, choice: Choice, rmse: float, residuals: Array) -> list[str]:
-    """A note for each kind of dependence that makes the error much worse than `rmse`.
-
-    `residuals` are the held-out ones behind it, on the scale that the model is fitted on.
-    """
-    settings, prepared, notes = trainer.settings, trainer.prepared, []
+def dependence_notes(
+    prepared: Prepared, chosen: TunedFit, found: Assessment, settings: Settings, runner: Runner
+) -> list[str]:
+    """A note for each kind of dependence that makes the error much worse than was `found`."""
     if prepared.fold_column or settings.test is not None:
         return []
-    bar = WORTH_MEASURING * np.sqrt(np.mean(np.square(residuals)))
+    actual, predicted = prepared.schema.target.transformed(found.pairs.T)
+    bar, notes = WORTH_MEASURING * np.sqrt(np.mean((actual - predicted) ** 2)), []
     for suspect in _suspects(prepared):
-        if not suspect.schema(prepared.schema).features:
-            other = float(np.std(prepared.profile.sample[prepared.schema.target].to_numpy()))
-        elif _trial_error(suspect, prepared, choice) > bar:
-            other = _full_error(suspect, trainer)
+        if not suspect.schema(prepared.schema).columns:  # nothing else is known of a new group
+            other = found.figures()["baseline_rmse"]
+        elif _trial_error(suspect, prepared, chosen) > bar:
+            other = _full_error(suspect, prepared, settings, runner)
         else:
             continue
-        if other > MUCH_WORSE * rmse:
-            notes.append(suspect.note(rmse, other))
+        if other > MUCH_WORSE * found.rmse:
+            notes.append(suspect.note(found.rmse, other))
     return notes
 
 
 def _suspects(prepared: Prepared) -> Iterator[Dependence]:
     """The likeliest column of subjects, and the likeliest of times."""
     sample, schema, groups, times = prepared.profile.sample, prepared.schema, {}, {}
-    features = {feature.name: feature for feature in schema.features}
-    for name in prepared.candidates:
-        column, feature = sample.get_column(name), features.get(name)
+    inputs = {column.name: column for column in schema.columns}
+    for name in prepared.considered:
+        column, kind = sample.get_column(name), inputs.get(name)
         named = bool(IDENTIFIER_NAME.search(name) or SUBJECT_NAME.search(name))
-        timed = isinstance(feature, Date) or (
-            isinstance(feature, Number) and TIME_NAME.search(name)
-        )
+        timed = isinstance(kind, Date) or (isinstance(kind, Number) and TIME_NAME.search(name))
         if not (named or timed or column.dtype == pl.String):
             continue
         distinct = column.n_unique()
@@ -107,38 +104,27 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
         yield Dependence("time", max(times, key=times.__getitem__))
 
 
-def _trial_error(suspect: Dependence, prepared: Prepared, choice: Choice) -> float:
+def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> float:
     """The chosen model's RMSE on a held-out share of the sample's groups, or its latest rows."""
-    sample, schema = prepared.profile.sample, suspect.schema(prepared.schema)
-    column = sample.get_column(suspect.column)
-    keys = column.to_numpy() if suspect.flag == "time" else group_keys(column)
+    sample, encoder = prepared.profile.sampled, Encoder(suspect.schema(prepared.schema))
+    keys = Keys(suspect.column, suspect.flag == "time", seed=0).of(sample)
     distinct = np.unique(keys)
     held_out = (keys >= distinct[int(len(distinct) * (1 - TRIAL_SHARE))]).astype(int)
-    encoder = Encoder(schema)
-    batch = batch_of(schema, encoder, lambda *_: held_out, Chunk(sample, "", 0, sample))
-    rows, tall = solvable(batch, len(batch), encoder)
-    dataset = Dataset(rows, 2, ranges=choice.objective.scale == "minmax", tall=tall)
+    rows = encoder.batch(lambda _: held_out, sample)
+    dataset = encoded_dataset(rows, len(rows), encoder, 2, [chosen.objective.scale])
     if not (dataset.has_rows([0]) and dataset.has_rows([1])):
         return 0.0
-    bounds = (np.zeros(schema.width), np.full(schema.width, np.inf))
-    objective = replace(choice.objective, bounds=choice.objective.bounds and bounds)
-    candidate = objective, np.array([choice.alpha])
-    (errors,) = cross_validate([Split(dataset, [0], [[1]])], [candidate])
-    return float(np.sqrt(errors.values.item()))
+    positive = (np.zeros(encoder.width), np.full(encoder.width, np.inf))
+    objective = replace(chosen.objective, bounds=chosen.objective.bounds and positive)
+    fits = Solver(dataset.problem([0]), objective).fits(np.array([chosen.alpha]))
+    return float(np.sqrt(held_out_errors(dataset, (1,), fits, None).item()))
 
 
-def _full_error(suspect: Dependence, trainer: Trainer) -> float:
+def _full_error(
+    suspect: Dependence, prepared: Prepared, settings: Settings, runner: Runner
+) -> float:
     """The RMSE that the same command would report with the suspect's flag."""
-    prepared, schema = trainer.prepared, suspect.schema(trainer.prepared.schema)
-    sample = prepared.profile.sample
-    folds = trainer.settings.folds and min(trainer.settings.folds, FEWEST_GROUPS // 2)
+    flagged = replace(prepared, schema=suspect.schema(prepared.schema), fold_column=suspect.column)
+    folds = settings.folds and min(settings.folds, FEWEST_GROUPS // 2)
     changes = {suspect.flag: suspect.column, "select": "cv", "folds": folds}
-    settings = replace(trainer.settings, **changes)  # type: ignore[arg-type]
-    flagged = Trainer(
-        replace(prepared, schema=schema, fold_column=suspect.column),
-        fold_plan(sample, schema.target, suspect.column, settings),
-        candidates_of(settings, schema.width),
-        settings,
-        trainer.runner,
-    )
-    return float(measure(flagged, flagged.run(schema)[0]).rmse[0])
+    return evaluate(flagged, replace(settings, **changes), runner)[1].rmse  # type: ignore[arg-type]

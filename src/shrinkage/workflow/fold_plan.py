@@ -1,7 +1,7 @@
-"""Which rows train, which choose the model, and which measure its error.
+"""Which fold each row of a table is in, and which folds measure the error.
 
-Each row has a key: a hash of its number or of its group, or its time. Cells are ranges of keys,
-so a row's cell depends on neither the batch size nor the number of workers.
+Each row has a key: a hash of its number or of its group, or its time. Folds are ranges of keys,
+so a row's fold depends on neither the size of the batches nor the number of workers.
 """
 
 from dataclasses import dataclass
@@ -12,114 +12,107 @@ import polars as pl
 
 from shrinkage.data.rows import row_hash
 from shrinkage.data.storage import Array
+from shrinkage.selection.folds import (
+    Split,
+    edges_between,
+    forward_in_time,
+    held_out_count,
+    leave_each_out,
+    stratified_folds,
+)
+from shrinkage.selection.nesting import Nesting
 from shrinkage.tables.cells import level_keys, levels
-from shrinkage.tables.profile import NUMBER
+from shrinkage.tables.table import TypedBatch
 from shrinkage.workflow.settings import Settings
 
-Cells = tuple[int, ...]
-SMALL_TABLE = 1000  # rows; the sample of such a table is the whole of it
+# A small table cannot spare a fifth of its rows without the error looking worse than it is.
+SMALL_TABLE, SMALL_TABLE_FOLDS, USUAL_FOLDS, FEWEST_FOLDS = 1000, 10, 5, 3
+FIRST_TESTED_PERIOD = 2  # before it, one period trains and the next chooses alpha
 
 
 @dataclass(frozen=True)
-class Round:
-    """One choice and fit of a model. The final round tests nothing."""
+class Keys:
+    """What decides a row's fold."""
 
-    train: Cells
-    test: Cells
-
-
-@dataclass(frozen=True)
-class FoldPlan:
-    column: str | None
+    column: str | None  # of groups or times; without one, each row stands alone
     in_time: bool
     seed: int
-    edges: Array
-    rounds: list[Round]  # the outer rounds, then the final one
-    method: str  # in words
-    dealt: Array | None  # in place of keys, the cell of each row of a small table
+
+    def of(self, batch: TypedBatch) -> Array:
+        if self.column is None:
+            return row_hash(batch.numbers, self.seed)
+        values = batch.frame.get_column(self.column)
+        return values.to_numpy() if self.in_time else row_hash(_group_numbers(values), self.seed)
 
     @property
-    def count(self) -> int:
-        return len(self.edges) + 1
-
-    def cells(self, frame: pl.DataFrame, numbers: Array) -> Array:
-        if self.dealt is not None:
-            return self.dealt[numbers]
-        return np.searchsorted(
-            self.edges, _keys(frame, numbers, self.column, self.in_time, self.seed), "right"
-        )
-
-    def inner(self, train: Cells) -> list[tuple[Cells, int]]:
-        """Training cells and a validation cell, for choosing a model within `train`."""
-        if self.in_time:
-            return [(train[:place], train[place]) for place in range(1, len(train))]
-        return [(tuple(c for c in train if c != cell), cell) for cell in train]
+    def noun(self) -> str:
+        return "distinct times" if self.in_time else "groups" if self.column else "rows"
 
 
-def _keys(
-    frame: pl.DataFrame, numbers: Array, column: str | None, in_time: bool, seed: int
-) -> Array:
-    if column is None:
-        return row_hash(numbers, seed + 1)  # seed 0 draws the sample
-    values = frame.get_column(column)
-    return values.to_numpy() if in_time else row_hash(group_keys(values), seed + 1)
-
-
-def group_keys(groups: pl.Series) -> Array:
+def _group_numbers(groups: pl.Series) -> Array:
     """A number for each row's group. Polars' own hash changes from one version to the next."""
     labels = levels(groups, numeric=False).fill_null("")
     distinct = labels.unique()
     digests = b"".join(
         blake2b(key.encode(), digest_size=8).digest() for key in level_keys(distinct)
     )
-    return labels.replace_strict(
-        distinct, np.frombuffer(digests, "<u8"), return_dtype=pl.UInt64
-    ).to_numpy()
+    numbers = np.frombuffer(digests, "<u8")
+    return labels.replace_strict(distinct, numbers, return_dtype=pl.UInt64).to_numpy()
 
 
-def _dealt(y: Array, count: int, seed: int) -> Array:
-    """Deal rows out at random from runs of similar targets, so that no fold lacks the extremes."""
-    runs = -(-len(y) // count)
-    cells = row_hash(np.arange(runs * count), seed + 1).reshape(runs, count).argsort(1).ravel()
-    return cells[np.argsort(np.argsort(y, kind="stable"))]
+@dataclass(frozen=True)
+class FoldPlan:
+    nesting: Nesting
+    method: str  # in words
+    keys: Keys
+    edges: Array  # the first key of each fold but the first
+    dealt: Array | None  # in place of keys, the fold of each row of a small table
+
+    def fold_of(self, batch: TypedBatch) -> Array:
+        if self.dealt is not None:
+            return self.dealt[batch.numbers]
+        return np.searchsorted(self.edges, self.keys.of(batch), "right")
 
 
-def fold_plan(
-    sample: pl.DataFrame, target: str, column: str | None, settings: Settings
-) -> FoldPlan:
-    in_time, held = settings.time is not None, settings.test_size
-    numbers = sample.get_column(NUMBER).to_numpy()
-    keys = np.unique(_keys(sample, numbers, column, in_time, settings.seed))
-    nested = held is None and settings.test is None
-    trained = len(keys) - int(np.ceil(round(len(keys) * (held or 0), 9)))
-    # A small table cannot spare a fifth of its rows without the error looking worse than it is.
-    small = len(numbers) == numbers[-1] + 1 < SMALL_TABLE
-    folds = settings.folds or max(3, min(10 if small else 5, trained - 2 * in_time))
-    # An outer round must leave two cells to choose with, so two folds are made of four cells.
-    per_fold = 2 if nested and folds == 2 and not in_time else 1
-    count = folds + 1 + nested if in_time else folds * per_fold
-    if trained < count:
-        what = "distinct times" if in_time else "groups" if column else "rows"
-        raise ValueError(
-            f"{folds} folds need at least {count} {what} to train on, and there are {trained}. "
-            "Lower --folds, or bring more data."
-        )
-    edges = keys[np.arange(1, count + bool(held)) * trained // count]
-    cells = tuple(range(len(edges) + 1))
-    if held:
-        rounds, method = [Round(cells[:-1], cells[-1:])], f"a hold-out of {held:.0%} of the rows"
-    elif not nested:
-        rounds, method = [], "the test file"
-    elif in_time:
-        rounds = [Round(cells[:cell], (cell,)) for cell in cells[2:]]
-        method = f"{folds} later periods, each predicted from earlier rows"
-    else:
-        tests = [cells[start : start + per_fold] for start in range(0, count, per_fold)]
-        rounds = [Round(tuple(c for c in cells if c not in test), test) for test in tests]
-        method = f"nested {folds}-fold cross-validation{' by group' * bool(column)}"
-    dealt = None
-    if small and not column and not held:
-        dealt = _dealt(sample.get_column(target).to_numpy(), count, settings.seed)
-    return FoldPlan(
-        column, in_time, settings.seed, edges, [*rounds, Round(cells, ())], method, dealt
+def fold_plan(sample: TypedBatch, y: Array, column: str | None, settings: Settings) -> FoldPlan:
+    """From the table's sample and its targets. `column` holds the groups or the times."""
+    keys = Keys(column, settings.time is not None, settings.seed + 1)  # seed 0 drew the sample
+    distinct = np.unique(keys.of(sample))
+    held_out = held_out_count(len(distinct), settings.test_size or 0)
+    trained = len(distinct) - held_out
+    small = len(sample) == sample.numbers[-1] + 1 < SMALL_TABLE  # so the sample is the whole table
+
+    possible = trained - FIRST_TESTED_PERIOD * keys.in_time
+    asked = settings.folds or max(
+        FEWEST_FOLDS, min(SMALL_TABLE_FOLDS if small else USUAL_FOLDS, possible)
     )
+    nesting, method = _nesting(asked, keys, settings)
+    training_folds = nesting.folds - bool(held_out)
+    if trained < training_folds:
+        raise ValueError(
+            f"{asked} folds need at least {training_folds} {keys.noun} to train on, and there are "
+            f"{trained}. Lower folds=, or bring more data."
+        )
+    stratified = small and column is None and not held_out
+    dealt = stratified_folds(y, nesting.folds, keys.seed) if stratified else None
+    return FoldPlan(nesting, method, keys, edges_between(distinct, training_folds, held_out), dealt)
+
+
+def _nesting(asked: int, keys: Keys, settings: Settings) -> tuple[Nesting, str]:
+    """The outer splits when `asked` folds are wanted, and their method in words."""
+    inner_folds = asked + keys.in_time  # the earliest period is never tested
+    if settings.test is not None:
+        return Nesting(inner_folds, [], keys.in_time), "the test file"
+    if settings.test_size:
+        hold_out = Split(tuple(range(inner_folds)), (inner_folds,))
+        method = f"a hold-out of {settings.test_size:.0%} of the rows"
+        return Nesting(inner_folds + 1, [hold_out], keys.in_time), method
+    if keys.in_time:
+        periods = tuple(range(FIRST_TESTED_PERIOD + asked))
+        method = f"{asked} later periods, each predicted from earlier rows"
+        return Nesting(len(periods), forward_in_time(periods, FIRST_TESTED_PERIOD), True), method
+    # An outer split must leave two folds to choose alpha with, so halves are made of quarters.
+    size = 2 if asked == 2 else 1
+    folds = tuple(range(asked * size))
+    method = f"nested {asked}-fold cross-validation{' by group' * bool(keys.column)}"
+    return Nesting(len(folds), leave_each_out(folds, size), False), method

@@ -1,13 +1,16 @@
 """The model file: JSON, checked as it is read. Opening one runs nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from shrinkage.tables.schema import Record, Schema
+from shrinkage.data.storage import Array
+from shrinkage.tables.record import Record
+from shrinkage.tables.schema import Schema
 
 FORMAT = "shrinkage-model"
 VERSION = 2
@@ -73,13 +76,23 @@ class Saved(Record, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         lists = [self.coefficients, self.deviations]
         lists += [self.stability.frequencies] if self.stability else []
-        if {len(values) for values in lists} != {self.schema.width}:
+        if {len(values) for values in lists} != {len(self.schema.labels())}:
             raise ValueError("the coefficients do not match the schema's columns")
         if not all(map(isfinite, [self.intercept, *self.coefficients])):
             raise ValueError("a coefficient is not a finite number")
-        names = [self.schema.target, *(feature.name for feature in self.schema.features)]
+        names = [self.schema.target.name, *(column.name for column in self.schema.columns)]
         if len(set(names)) < len(names) or self.residuals != sorted(self.residuals):
             raise ValueError("a column is named twice, or the residuals are out of order")
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a fresh fit knows and a model file leaves out, such as rows of the training data."""
+
+    inputs: Sequence[Path] = ()
+    pairs: Array | None = None  # actual and predicted values of tested rows, in the rows' order
+    losses: Array | None = None
+    path: tuple[Array, Array] | None = None  # alphas, and coefficients per standard deviation
 
 
 class _Heading(msgspec.Struct):
@@ -115,8 +128,10 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     figures = {"gap", "target_mean", "deviations", "accuracy", "comparison", "residuals", "curve"}
     absent = {"curve"} if fields.get("curve") is None else set()
     fields |= {name: restored(fields[name]) for name in (figures - absent) & set(fields)}
-    if isinstance(fields.get("schema"), dict):
-        fields["schema"]["as_written"] = True
+    if isinstance(schema := fields.get("schema"), dict):
+        transform = "log" if schema.pop("log_target", False) else None
+        schema["target"] = {"name": schema.get("target"), "transform": transform}
+        schema |= {"columns": schema.pop("features", None), "as_written": True}
     return fields | {"version": 2}
 
 

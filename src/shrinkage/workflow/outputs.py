@@ -4,15 +4,16 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+def check_outputs(outputs: Iterable[str | PathLike[str] | None], inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, outputs that cannot or must not be written."""
     taken = [(path, "an input") for path in inputs]
-    for output in filter(None, outputs):
+    for output in (Path(output).expanduser() for output in outputs if output):
         if output.is_dir() or not output.resolve().parent.is_dir():
             raise ValueError(f"Cannot write {output}: it must name a file in a folder that exists.")
         for path, role in taken:

@@ -9,16 +9,17 @@ import numpy as np
 import polars as pl
 
 from shrinkage.data.storage import Array
-from shrinkage.tables.checks import refuse_totals, suspicions
-from shrinkage.tables.learning import learn_features
+from shrinkage.tables.learning import learn_columns
 from shrinkage.tables.names import counted, find, listed, lookup, quoted
 from shrinkage.tables.profile import Profile, profiled, row_hashes
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
 from shrinkage.tables.survey import Format, date_format, kind_of, number_format, usual_mark
-from shrinkage.tables.table import Chunk, Reading, Table
+from shrinkage.tables.suspicions import refuse_totals, suspicions
+from shrinkage.tables.table import Reading, Table, TypedBatch
+from shrinkage.tables.target import Target
 from shrinkage.workflow.runners import Runner
-from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.settings import Settings, texts
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Prepared:
     schema: Schema
     fold_column: str | None  # the group or time column
     notes: list[str]
-    candidates: list[str]  # the columns that were considered as features
+    considered: list[str]  # the columns that might have been inputs
 
 
 def target_file(target: Any) -> Path | None:
@@ -43,10 +44,11 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
     named = partial(find, names=parts[0].names, where=parts[0].source)
     target = named(target)
     weights, group, time = (
-        name and named(name) for name in (settings.weights, settings.group, settings.time)
+        None if name is None else named(str(name))
+        for name in (settings.weights, settings.group, settings.time)
     )
     dropped, kept, labels = (
-        {named(n) for n in given or ()}
+        {named(n) for n in texts(given)}
         for given in (settings.drop, settings.use, settings.categorical)
     )
     if target in {weights, group, *dropped, *labels}:
@@ -64,7 +66,7 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
             )
 
     table = Table(
-        parts, opened.watch, Reading(names, settings.na or [], target), runner.source, runner.local
+        parts, opened.watch, Reading(names, texts(settings.na), target), runner.source, runner.local
     )
     formats = _formats(table, settings, labels | {group or ""}, {target, weights or ""})
     table.settle(formats)
@@ -82,23 +84,22 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
     _check_roles(profile, settings, target, weights, group, time)
     refuse_totals(profile, target)
 
-    candidates = [name for name in names if name not in {target, weights, group, *dropped}]
+    considered = [name for name in names if name not in {target, weights, group, *dropped}]
     file_rows = sum(table.survey.lengths) + table.survey.left_out
-    features, learned = learn_features(profile, formats, candidates, kept | labels, file_rows)
-    if not features:
+    columns, learned = learn_columns(profile, formats, considered, kept | labels, file_rows)
+    if not columns:
         raise ValueError(" ".join([f"No column is left to predict {target!r} from.", *learned]))
     schema = Schema(
-        target=target,
-        features=features,
-        missing=settings.na or [],
+        target=Target(name=target, transform="log" if settings.log_target else None),
+        columns=columns,
+        missing=texts(settings.na),
         header=not settings.no_header and not parts[0].source.lower().endswith(".npy"),
-        log_target=settings.log_target,
         weights=weights,
     )
     if formats[target].unit == "%":
         notes.append(f"Read {target!r} as fractions, so a prediction of 0.5 is 50%.")
     notes = [*suspicions(schema, profile, table.survey.evidence), *notes, *learned]
-    return Prepared(table, profile, schema, group or time, notes, candidates)
+    return Prepared(table, profile, schema, group or time, notes, considered)
 
 
 def _formats(
@@ -131,14 +132,14 @@ def _repeats(table: Table) -> Array:
     long = {name: Format("code") for name in formats if evidence[name]["inexact"]}
     if long:
         table.settle(formats | long)
-    hashes = table.chunks("Finding duplicates").reduce(_hashes, pl.concat)
+    hashes = table.batches("Finding duplicates").reduce(_hashes, pl.concat)
     if long:
         table.settle(formats)
     return (~hashes.to_struct().is_first_distinct()).arg_true().to_numpy().astype(np.int64)
 
 
-def _hashes(chunk: Chunk) -> pl.DataFrame:
-    return pl.DataFrame({str(seed): row_hashes(chunk, seed) for seed in (1, 2)})
+def _hashes(batch: TypedBatch) -> pl.DataFrame:
+    return pl.DataFrame({str(seed): row_hashes(batch, seed) for seed in (1, 2)})
 
 
 def _check_roles(
@@ -149,21 +150,21 @@ def _check_roles(
     group: str | None,
     time: str | None,
 ) -> None:
-    for name, flag in ((target, "--target"), (weights, "--weights"), (time, "--time")):
+    for name, option in ((target, "target="), (weights, "weights="), (time, "time=")):
         if name is None:
             continue
         if name not in profile.spreads:
             raise ValueError(
-                f"{flag} needs numbers{' or dates' * (name == time)} in column {name!r}."
+                f"{option} needs numbers{' or dates' * (name == time)} in column {name!r}."
             )
         if gaps := profile.rows - profile.spreads[name].filled:
             raise ValueError(
-                f"{flag} needs a value in every row, but {name!r} is empty in "
+                f"{option} needs a value in every row, but {name!r} is empty in "
                 f"{counted(gaps, 'row')}. Fill them in or delete them."
             )
     if weights and (profile.spreads[weights].low < 0 or not profile.spreads[weights].high):
         raise ValueError(f"The weights in {weights!r} must not be negative, nor all zero.")
     if settings.log_target and (low := profile.spreads[target].low) <= 0:
         raise ValueError(
-            f"--log-target needs a target above 0, but {target!r} goes down to {low:g}."
+            f"log_target=True needs a target above 0, but {target!r} goes down to {low:g}."
         )

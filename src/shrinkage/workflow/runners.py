@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from shrinkage.data.cluster import DaskSource
-from shrinkage.data.rows import Result, Source
+from shrinkage.data.rows import InTurn, Source
 from shrinkage.tables.logs import quiet
 
 CONNECT_SECONDS = 5
@@ -37,22 +37,6 @@ class Runner:
         return InTurn(lambda: self.track(items, doing))
 
 
-@dataclass(frozen=True)
-class InTurn:
-    """Merges as it goes, so that memory does not grow with the number of batches."""
-
-    items: Callable[[], Iterable[Any]]
-
-    def reduce(
-        self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
-    ) -> Result:
-        held: list[Result] = []
-        for item in self.items():
-            held.append(function(item))
-            held = [merge(held)] if len(held) > 1 else held
-        return held[0]
-
-
 class ClusterRunner(Runner):
     """Runs on the workers of the current Dask client."""
 
@@ -77,7 +61,7 @@ def runner_for(workers: int | None, scheduler: str | None, progress: bool) -> It
     try:
         from distributed import KilledWorker
     except ImportError:
-        raise ValueError("--workers and --scheduler need Dask: install shrinkage[dask].") from None
+        raise ValueError("workers= and scheduler= need Dask: install shrinkage[dask].") from None
     # Dask logs each step of a cluster's life. What goes wrong reaches the caller as an error.
     with (
         quiet("distributed", "tornado.application", "asyncio"),
@@ -114,7 +98,7 @@ def _local_client(workers: int) -> Iterator[None]:
             with suppress(Exception):
                 cluster.close(timeout=CONNECT_SECONDS)
             raise ConnectionError(
-                f"The workers could not start ({error}). Without --workers, the fit runs here."
+                f"The workers could not start ({error}). Without workers=, the fit runs here."
             ) from None
         with cluster, Client(cluster):
             yield

@@ -1,29 +1,57 @@
-"""The options of `shrinkage.fit`, declared once. The command line makes its flags from them."""
+"""The options of `shrinkage.fit`, declared once. The command line makes its flags from them.
 
+Error messages write an option as `name=` or `name=value`. The command line shows its flag.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from os import PathLike
+from typing import Any, Literal, Self, TypedDict, get_args, get_origin
 
 import numpy as np
 
-from shrinkage.estimators.options import checked_count, checked_number, require_choice
+from shrinkage.checks import checked_count, checked_number, require_choice
 from shrinkage.tables.parts import ReadOptions
+
+Name = str | int  # of a column; without a header, columns are numbered
+Names = Name | Sequence[Name] | None
+Tokens = str | float | Sequence[str | float] | None
+MOST_FOLDS = 100
 
 
 def option(panel: str, text: str, default: Any = None) -> Any:
     return field(default=default, metadata={"panel": panel, "help": text})
 
 
+def texts(values: Names | Tokens) -> list[str]:
+    """A repeatable option's values, of which one alone may be given bare."""
+    if values is None:
+        return []
+    return [str(value) for value in ([values] if isinstance(values, str | int | float) else values)]
+
+
+class FileOptions(TypedDict, total=False):
+    """`FileSettings` as keywords, for the type checker."""
+
+    na: Tokens
+    encoding: str | None
+    no_header: bool
+    separator: str | None
+    sheet: str | int | None
+    decimal: Literal[".", ","] | None
+    dates: Literal["day-first", "month-first"] | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileSettings:
     """How a file is read, for fitting and for predicting."""
 
-    na: list[str] | None = option("Reading", "A token that stands for a missing cell. Repeatable.")
+    na: Tokens = option("Reading", "A token that stands for a missing cell. Repeatable.")
     encoding: str | None = option("Reading", "The text encoding, if it is not UTF-8.")
     no_header: bool = option("Reading", "There is no header; columns are named 1, 2, ...", False)
     separator: str | None = option("Reading", "The separator, if it is not found by itself.")
-    sheet: str | None = option("Reading", "The name or number of a workbook's sheet.")
+    sheet: str | int | None = option("Reading", "The name or number of a workbook's sheet.")
     decimal: Literal[".", ","] | None = option(
         "Reading", "The decimal mark, where 1,234 is ambiguous."
     )
@@ -36,33 +64,27 @@ class FileSettings:
             value, kinds = getattr(self, each.name), (each.type, *get_args(each.type))
             value = value.item() if isinstance(value, np.generic) else value
             choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
-            if choices and value != each.default:
+            if choices and value is not None:
                 require_choice(each.name, value, choices)
             if each.type is bool:
                 require_choice(each.name, value, (True, False))
-                value = bool(value)
-            if value is not None and (list[str] in kinds or list[float] in kinds):
-                values = [value] if isinstance(value, str | int | float) else list(value)
-                value = (
-                    [str(v) for v in values] if list[str] in kinds else np.array(values).tolist()
-                )
-            elif value is not None and (str in kinds or Path in kinds):
-                value = Path(value).expanduser() if Path in kinds else str(value)
-            object.__setattr__(self, each.name, value)
+            object.__setattr__(self, each.name, bool(value) if each.type is bool else value)
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> Any:
+    def of(cls, *arguments: Any, **options: Any) -> Self:
+        """The settings, with a suggestion for an option that is misspelt."""
         known = [each.name for each in fields(cls)]
         for name in options.keys() - known:
             near = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, known, n=1))
             raise TypeError(f"There is no option {name!r}.{near}")
-        return cls(**options)
+        return cls(*arguments, **options)
 
     def read_options(self) -> ReadOptions:
         separator = {"tab": "\t", "\\t": "\t"}.get(self.separator or "", self.separator)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-            raise ValueError(f"--separator takes one character, or tab; got {separator!r}.")
-        return ReadOptions(not self.no_header, self.encoding, separator, self.sheet)
+            raise ValueError(f"separator= takes one character, or tab; got {separator!r}.")
+        sheet = None if self.sheet is None else str(self.sheet)
+        return ReadOptions(not self.no_header, self.encoding, separator, sheet)
 
 
 ModelName = Literal["auto", "ridge", "lasso", "elastic-net", "relaxed-lasso", "adaptive-lasso"]
@@ -70,12 +92,12 @@ ModelName = Literal["auto", "ridge", "lasso", "elastic-net", "relaxed-lasso", "a
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(FileSettings):
-    drop: list[str] | None = option("Preparing", "A column to leave out. Repeatable.")
-    use: list[str] | None = option(
+    drop: Names = option("Preparing", "A column to leave out. Repeatable.")
+    use: Names = option(
         "Preparing", "A column to use though it looks like an identifier. Repeatable."
     )
-    categorical: list[str] | None = option("Preparing", "A column to read as labels. Repeatable.")
-    weights: str | None = option("Preparing", "The column that holds each row's weight.")
+    categorical: Names = option("Preparing", "A column to read as labels. Repeatable.")
+    weights: Name | None = option("Preparing", "The column that holds each row's weight.")
     drop_duplicates: bool = option("Preparing", "Keep the first of identical rows.", False)
     drop_outliers: bool = option(
         "Preparing",
@@ -91,10 +113,10 @@ class Settings(FileSettings):
     alpha: float | None = option(
         "Model", "The penalty, as in that model's estimator. Chosen by default."
     )
-    l1_ratio: list[float] | None = option(
+    l1_ratio: float | Sequence[float] | None = option(
         "Model", "The elastic net's share of L1 penalty (0.5). Repeatable."
     )
-    scale: Literal["standard", "minmax", "robust", "none"] = option(
+    scale: Literal["standard", "minmax", "robust", "none"] | None = option(
         "Model", "The scaling of features.", "standard"
     )
     positive: bool = option("Model", "Allow no negative coefficient.", False)
@@ -122,58 +144,49 @@ class Settings(FileSettings):
     folds: int | None = option("Measuring the error", "By default 5, or 10 under 1,000 rows.")
     test_size: float | None = option("Measuring the error", "Hold out this share of the rows.")
     test: Any = option("Measuring the error", "Measure the error on this file.")
-    group: str | None = option(
+    group: Name | None = option(
         "Measuring the error", "Keep rows that share this column's value in one fold."
     )
-    time: str | None = option(
+    time: Name | None = option(
         "Measuring the error", "Train only on rows that are earlier in this column."
     )
     seed: int = option("Measuring the error", "The seed that shuffles the folds.", 0)
 
     workers: int | None = option("Running", "Start a local Dask cluster with this many workers.")
     scheduler: str | None = option("Running", "The address of a Dask scheduler.")
-    output: Path | None = option("Running", "Save the model to this JSON file.")
-    report: Path | None = option("Running", "Write an HTML report to this file.")
+    output: str | PathLike[str] | None = option("Running", "Save the model to this JSON file.")
+    report: str | PathLike[str] | None = option("Running", "Write an HTML report to this file.")
 
     def __post_init__(self) -> None:
-        if self.scale is None:
-            object.__setattr__(self, "scale", "none")
         super().__post_init__()
         for name, least in {"folds": 2, "seed": 0, "trials": 1, "workers": 1, "epochs": 1}.items():
             if getattr(self, name) is not None:
-                checked_count(f"--{name}", getattr(self, name), least)
-        if (self.folds or 0) > 100:
-            raise ValueError("--folds may be at most 100. For leave-one-out, use --select loo.")
+                checked_count(f"{name}=", getattr(self, name), least)
+        if (self.folds or 0) > MOST_FOLDS:
+            raise ValueError(
+                f"folds= may be at most {MOST_FOLDS}. For leave-one-out, use select='loo'."
+            )
         if self.alpha is not None:
-            checked_number("--alpha", self.alpha)
+            checked_number("alpha=", self.alpha)
         if self.test_size is not None and not 0 < self.test_size < 1:
-            raise ValueError(f"--test-size is a share between 0 and 1; got {self.test_size}.")
-        foldless, special = self.select != "cv", self.model in ("relaxed-lasso", "adaptive-lasso")
-        for clash, message in (
-            (
-                self.alpha is not None and self.model == "auto",
-                "--alpha needs --model, as each model has its own scale of alpha",
-            ),
-            (self.solver != "auto" and self.model == "auto", "--solver needs --model"),
-            (
-                self.l1_ratio and self.model not in ("auto", "elastic-net"),
-                "--l1-ratio belongs to the elastic net",
-            ),
-            (self.test is not None and self.test_size, "Give --test or --test-size, not both"),
-            (self.group and self.time, "Give --group or --time, not both"),
-            (self.workers and self.scheduler, "Give --workers or --scheduler, not both"),
-            (
-                foldless and (special or self.group or self.time),
-                "--group, --time and this --model need --select cv",
-            ),
-            (
-                self.select not in ("cv", "loo") and self.rule == "1se",
-                "--rule 1se needs --select cv or loo",
-            ),
-            (
-                self.search and self.alpha is not None,
-                "--search chooses alpha, so leave out --alpha",
-            ),
-        ):
+            raise ValueError(f"test_size= is a share between 0 and 1; got {self.test_size}.")
+        for message, clash in self._clashes().items():
             if clash:
-                raise ValueError(f"{message}.")
+                raise ValueError(message)
+
+    def _clashes(self) -> dict[str, object]:
+        fixed, unnamed = self.alpha is not None, self.model == "auto"
+        needs_folds = self.model in ("relaxed-lasso", "adaptive-lasso") or self.group or self.time
+        mixes = unnamed or self.model == "elastic-net"
+        has_spread = self.select in ("cv", "loo")
+        return {
+            "alpha= needs model=, as each model has its own scale of alpha.": fixed and unnamed,
+            "solver= needs model=.": self.solver != "auto" and unnamed,
+            "l1_ratio= belongs to the elastic net.": self.l1_ratio is not None and not mixes,
+            "Give test= or test_size=, not both.": self.test is not None and self.test_size,
+            "Give group= or time=, not both.": self.group and self.time,
+            "Give workers= or scheduler=, not both.": self.workers and self.scheduler,
+            "group=, time= and this model need select='cv'.": needs_folds and self.select != "cv",
+            "rule='1se' needs select='cv' or 'loo'.": self.rule == "1se" and not has_spread,
+            "search= chooses alpha, so leave out alpha=.": self.search and fixed,
+        }

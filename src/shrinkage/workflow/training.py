@@ -1,184 +1,207 @@
-"""`shrinkage.fit`: read, prepare, compare, measure, and fit on all rows."""
+"""Tune and fit each model for each outer split, and once more on all rows.
 
+`selection/nesting.py` explains the splits. Nothing here looks at a split's test rows.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
-import polars as pl
-from msgspec.structs import replace
-from threadpoolctl import threadpool_limits
 
-from shrinkage.data.rows import row_hash
+from shrinkage.data.dataset import Dataset
+from shrinkage.data.prediction import linear_predictor
+from shrinkage.data.problem import Problem
+from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import Array
-from shrinkage.estimators.options import Options
-from shrinkage.selection.stability import TALL_CELLS, stability
+from shrinkage.errors import ConvergenceWarning
+from shrinkage.estimators.fitting import run_solver, warn_if_short
+from shrinkage.selection.curve import Curve
+from shrinkage.selection.foldless import Foldless
+from shrinkage.selection.folds import Split
+from shrinkage.selection.nesting import tune_within
+from shrinkage.selection.tuning import Candidate, choose, tune
+from shrinkage.solvers.descent import Descent
+from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.result import Fits
 from shrinkage.solvers.solve import Solver
 from shrinkage.tables.encoding import Encoder
-from shrinkage.tables.files import files_of
-from shrinkage.tables.names import counted
 from shrinkage.tables.schema import Schema
-from shrinkage.workflow.assessment import Assessment, dominating_rows
-from shrinkage.workflow.batches import dataset_of
-from shrinkage.workflow.candidates import candidates_of
-from shrinkage.workflow.dependence import dependence_notes
-from shrinkage.workflow.fold_plan import fold_plan, group_keys
-from shrinkage.workflow.measuring import measure
-from shrinkage.workflow.model import Details, Model
-from shrinkage.workflow.model_file import Accuracy, Compared, Saved, SavedCurve, SavedStability
-from shrinkage.workflow.outputs import check_outputs
-from shrinkage.workflow.preparation import Prepared, prepare, target_file
-from shrinkage.workflow.rounds import Choice, Final, Trainer
-from shrinkage.workflow.runners import runner_for
+from shrinkage.tables.table import TypedBatch
+from shrinkage.tables.target import Target
+from shrinkage.workflow.assessment import Predictors
+from shrinkage.workflow.candidates import Lineup
+from shrinkage.workflow.datasets import dataset_of
+from shrinkage.workflow.extremes import Fences, clipped
+from shrinkage.workflow.fold_plan import FoldPlan, fold_plan
+from shrinkage.workflow.preparation import Prepared
+from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 
-KEPT_RESIDUALS = 1999
+
+@dataclass(frozen=True)
+class TunedFit:
+    """One model, as one split tuned and fitted it."""
+
+    model: str
+    objective: Objective  # with `alpha`, as the model's estimator would take it
+    alpha: float
+    standard_l1_ratio: float | None  # the elastic net's mix on y / sd(y), if it was tuned so
+    curve: Curve | None  # None if there was nothing to choose
+    fits: Fits
+    losses: Array | None  # by epoch, for a teaching solver
 
 
-def fit(data: Any, target: Any, *, progress: bool = False, **options: Any) -> Model:
-    """Fit a model of the `target` column to a file, several files or a table in memory.
+@dataclass(frozen=True)
+class Trained:
+    plan: FoldPlan
+    outer: list[Predictors]  # for each outer split
+    final: Predictors
+    tuned: list[TunedFit]  # the final split's models
+    problem: Problem  # that they were fitted to
+    outliers: int  # rows that they were not
 
-    Each flag of `shrinkage fit` is a keyword here, with `_` for `-`.
-    """
-    settings: Settings = Settings.of(options)
-    inputs = [
-        *files_of(data).tables,
-        *files_of(settings.test).tables,
-        *filter(None, [target_file(target)]),
+    @property
+    def chosen(self) -> TunedFit:
+        return self.tuned[self.final.chosen]
+
+
+def train(prepared: Prepared, settings: Settings, runner: Runner) -> Trained:
+    """Each outer split's predictors, and the final models."""
+    sample, target = prepared.profile.sampled, prepared.schema.target
+    plan = fold_plan(sample, target.values(sample.frame), prepared.fold_column, settings)
+    lineup, predictors = Lineup.of(settings, len(prepared.schema.labels())), []
+    for splits, schema, dataset in _datasets(prepared, plan, lineup, settings):
+        candidates = lineup.candidates(dataset.problem(splits[-1].train), settings)
+        curves_by_split, own = _curves(dataset, plan, splits, candidates, settings, runner), []
+        for split, curves in zip(splits, curves_by_split, strict=True):
+            problem = dataset.problem(split.train)
+            tuned = _tuned_fits(
+                problem, lineup, candidates, curves, settings, quietly=bool(split.test)
+            )
+            own.append(_predictors(schema, tuned, problem))
+        predictors += _smeared(dataset, target, splits, own) if target.transform else own
+    # The final split came last.
+    outliers = dataset.problem().count - problem.count if settings.drop_outliers else 0
+    return Trained(plan, predictors[:-1], predictors[-1], tuned, problem, outliers)
+
+
+def _datasets(
+    prepared: Prepared, plan: FoldPlan, lineup: Lineup, settings: Settings
+) -> Iterator[tuple[list[Split], Schema, Dataset]]:
+    """All splits share one pass over the rows, unless each must learn its own quantiles."""
+    splits, folds = [*plan.nesting.outer, plan.nesting.final], plan.nesting.folds
+    table, schema, scales = prepared.table, prepared.schema, {o.scale for o in lineup.objectives}
+    if not (settings.clip or settings.drop_outliers):
+        yield splits, schema, dataset_of(table, Encoder(schema), plan.fold_of, folds, scales)
+        return
+    sample_folds = plan.fold_of(prepared.profile.sampled)
+    for split in splits:
+        training = prepared.profile.sample.filter(np.isin(sample_folds, split.train))
+        own = clipped(schema, training) if settings.clip else schema
+        fences = Fences.of(schema, training) if settings.drop_outliers else Fences({})
+        fold_of = partial(_fold_or_outlier, plan, fences)
+        yield [split], own, dataset_of(table, Encoder(own), fold_of, folds + 1, scales)
+
+
+def _fold_or_outlier(plan: FoldPlan, fences: Fences, batch: TypedBatch) -> Array:
+    """Outliers get one more fold of their own, which neither trains nor chooses alpha."""
+    return np.where(fences.outside(batch.frame), plan.nesting.folds, plan.fold_of(batch))
+
+
+def _curves(
+    dataset: Dataset,
+    plan: FoldPlan,
+    splits: list[Split],
+    candidates: list[Candidate],
+    settings: Settings,
+    runner: Runner,
+) -> Sequence[list[Curve] | None]:
+    """For each split, each candidate's curve from its training rows; None if there is no choice."""
+    if len(candidates) == 1 and settings.alpha is not None:
+        return [None] * len(splits)
+    if settings.select == "cv":
+        inner = [plan.nesting.inner(split.train) for split in splits]
+        track = partial(runner.track, doing="Cross-validating")
+        curves, shortfall = tune_within(dataset, inner, candidates, track)
+    else:
+        curves, shortfall = [], 0.0
+        for split in runner.track(splits, "Choosing"):
+            problem = dataset.problem(split.train)
+            solvers = [Solver(problem, candidate.objective) for candidate in candidates]
+            own, own_shortfall = tune(Foldless(solvers, settings.select), candidates)
+            curves, shortfall = curves + own, max(shortfall, own_shortfall)
+    warn_if_short(shortfall, "A fit used to choose alpha")
+    return curves
+
+
+def _tuned_fits(
+    problem: Problem,
+    lineup: Lineup,
+    candidates: list[Candidate],
+    curves: list[Curve] | None,
+    settings: Settings,
+    quietly: bool,
+) -> list[TunedFit]:
+    """Each model at its own best. `quietly` leaves a descent's messages to the final fit."""
+    tuned = []
+    for model, places in lineup.places.items():
+        choice = choose(curves, settings.rule, places) if curves else None
+        candidate = candidates[choice.candidate if choice else 0]
+        asked = candidate.objective
+        objective, factor = asked.on_plain_target(problem.y_unit.item())
+        alpha = float(factor * (choice.alpha if choice else candidate.alphas[0]))
+        curve = replace(choice.curve, alphas=factor * choice.curve.alphas) if choice else None
+        fits, losses = _fit_once(Solver(problem, objective), alpha, lineup.descent, quietly)
+        ratio = asked.l1_ratio if asked.standard_target else None
+        tuned.append(TunedFit(model, objective, alpha, ratio, curve, fits, losses))
+    return tuned
+
+
+def _fit_once(
+    solver: Solver, alpha: float, descent: Descent | None, quietly: bool
+) -> tuple[Fits, Array | None]:
+    with warnings.catch_warnings():
+        if descent and quietly:
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            descent = replace(descent, progress=None)
+        fits, histories = run_solver(solver, np.array([alpha]), descent)
+    return fits, histories[0].losses if histories else None
+
+
+def _predictors(schema: Schema, tuned: list[TunedFit], problem: Problem) -> Predictors:
+    curves = [each.curve for each in tuned if each.curve]
+    return Predictors(
+        schema,
+        coefs=np.array([each.fits.full_coefs().ravel() for each in tuned]),
+        intercepts=np.array([each.fits.intercepts.item() for each in tuned]),
+        chosen=choose(curves, "min").candidate if curves else 0,
+        baseline=problem.y_centre.item(),
+    )
+
+
+def _smeared(
+    dataset: Dataset, target: Target, splits: list[Split], predictors: list[Predictors]
+) -> list[Predictors]:
+    """exp(mean log y) is below the mean of y. Duan's factor, mean exp(residual), makes it up."""
+    sums = dataset.rows.reduce(partial(_smearing_sums, target, splits, predictors), total)
+    return [
+        replace(
+            own, intercepts=own.intercepts + target.transformed(means[:-1]), baseline=means.item(-1)
+        )
+        for own, means in zip(predictors, sums[:, :-1] / sums[:, -1:], strict=True)
     ]
-    if len({path.resolve() for path in inputs}) < len(inputs):
-        raise ValueError("The test file is also a training file, so its error would not be honest.")
-    check_outputs([settings.output, settings.report], inputs)
-    with (
-        TemporaryDirectory() as scratch,
-        runner_for(settings.workers, settings.scheduler, progress) as runner,
-    ):
-        prepared = prepare(data, target, settings, runner, Path(scratch))
-        plan = fold_plan(
-            prepared.profile.sample, prepared.schema.target, prepared.fold_column, settings
-        )
-        candidates = candidates_of(settings, prepared.schema.width)
-        # Threads gain little on small matrices, and lose much if another process is busy.
-        small = prepared.table.rows * Encoder(prepared.schema).ordinary_width ** 2 < 1e9
-        with threadpool_limits(1 if small else None, "blas"):
-            model = _trained(Trainer(prepared, plan, candidates, settings, runner), inputs)
-    if settings.output:
-        model.save(settings.output)
-    if settings.report:
-        model.report(settings.report)
-    return model
 
 
-def _trained(trainer: Trainer, inputs: list[Path]) -> Model:
-    prepared, settings, models = trainer.prepared, trainer.settings, trainer.candidates.models
-    outcomes, final = trainer.run(prepared.schema)
-    found = measure(trainer, outcomes)
-    last, notes = outcomes[-1], [*prepared.notes, *dominating_rows(found)]
-    choice = final.choices[last.best]
-    if settings.drop_outliers:
-        dropped = counted(final.outliers, "outlying row")
-        notes.append(f"Did not train on {dropped}; they still count in the error.")
-    if settings.log_target:
-        plain = measure(trainer, trainer.run(replace(prepared.schema, log_target=False))[0])
-        if plain.rmse[0] < found.rmse[0]:
-            notes.insert(
-                0, f"The plain target does better: RMSE {plain.rmse[0]:,.6g} without --log-target."
-            )
-    residuals = _residuals(found, last.schema)
-    notes = [*dependence_notes(trainer, choice, found.rmse[0], np.array(residuals)), *notes]
-    if not choice.certified:
-        notes.insert(
-            0, f"The fit did not converge: its duality gap is {choice.gap:.2g} of the null loss."
-        )
-    if found.rmse[0] >= found.rmse[-1] > 0:
-        notes.insert(0, "The model predicts no better than the mean does.")
-    saved = Saved(
-        schema=last.schema,
-        model=models[last.best],
-        alpha=choice.alpha,
-        l1_ratio=choice.objective.l1_ratio,
-        standard_l1_ratio=choice.standard_l1_ratio,
-        gamma=choice.objective.gamma,
-        scale=choice.objective.scale or "none",
-        gap=choice.gap,
-        rows=final.problem.count,
-        target_mean=last.mean,
-        intercept=float(last.intercepts[last.best]),
-        coefficients=choice.coef.tolist(),
-        deviations=final.problem.deviation.tolist(),
-        accuracy=Accuracy(
-            method=trainer.plan.method,
-            rmse=float(found.rmse[0]),
-            mae=found.mae,
-            r2=found.r2,
-            baseline_rmse=float(found.rmse[-1]),
-        ),
-        comparison=[
-            Compared(
-                model=name, alpha=each.alpha, nonzero=int(np.count_nonzero(each.coef)), rmse=rmse
-            )
-            for name, each, rmse in zip(
-                models, final.choices, found.rmse[1:-1].tolist(), strict=True
-            )
-        ],
-        residuals=residuals,
-        curve=_curve(choice, settings),
-        stability=_stability(prepared, last.schema, settings) if settings.stability else None,
-        notes=notes,
-    )
-    path = None if choice.curve is None else _path(final, choice)
-    return Model(
-        saved,
-        Details([each.absolute() for each in inputs], found.pairs[:, 1:], choice.losses, path),
-    )
-
-
-def _residuals(found: Assessment, schema: Schema) -> list[float]:
-    """Sorted out-of-sample residuals, thinned evenly, on the scale that the model is fitted on."""
-    actual, fitted = found.pairs[:, 1:].T
-    if schema.log_target:
-        actual, fitted = np.log(np.maximum([actual, fitted], 1e-300))
-    residuals = np.sort(actual - fitted)
-    count = min(len(residuals), KEPT_RESIDUALS)
-    places = np.arange(1, count + 1) * (len(residuals) + 1) / (count + 1) - 1
-    return residuals[np.rint(places).astype(int)].tolist()
-
-
-def _curve(choice: Choice, settings: Settings) -> SavedCurve | None:
-    if choice.curve is None or not np.isfinite(choice.curve.mean).any():
-        return None
-    curve, finite = choice.curve, np.isfinite(choice.curve.mean)
-    return SavedCurve(
-        measure="mean squared error"
-        if settings.select in ("cv", "loo")
-        else settings.select.upper(),
-        alphas=curve.alphas[finite].tolist(),
-        mean=curve.mean[finite].tolist(),
-        standard_error=curve.standard_error[finite].tolist(),
-    )
-
-
-def _path(final: Final, choice: Choice) -> tuple[Array, Array]:
-    """Coefficients per standard deviation along the grid."""
-    assert choice.curve is not None
-    alphas = choice.curve.alphas[choice.curve.alphas > 0]
-    coefs = Solver(final.problem, choice.objective).fit(alphas).full_coefs()[0]
-    return alphas, coefs * final.problem.deviation
-
-
-def _stability(prepared: Prepared, schema: Schema, settings: Settings) -> SavedStability:
-    cells = partial(_random_cells, settings.seed, prepared.fold_column if settings.group else None)
-    dataset = dataset_of(prepared.table, schema, cells, TALL_CELLS)
-    lasso = Options(scale="standard", positive=settings.positive)._objective(schema.width, 1.0)
-    found = stability(dataset, lasso, 100, 0.75, None, settings.seed)
-    return SavedStability(
-        frequencies=found.frequencies.tolist(),
-        threshold=found.threshold,
-        false_selection_bound=found.false_selection_bound,
-    )
-
-
-def _random_cells(seed: int, group: str | None, frame: pl.DataFrame, numbers: Array) -> Array:
-    keys = numbers if group is None else group_keys(frame.get_column(group))
-    return (row_hash(keys, seed + 2) % TALL_CELLS).astype(int)
+def _smearing_sums(
+    target: Target, splits: list[Split], predictors: list[Predictors], batch: Batch
+) -> Array:
+    """By split, over its training rows: sums of each model's exp(residual), of y, and of 1."""
+    sums = []
+    for split, own in zip(splits, predictors, strict=True):
+        weight = batch.within(split.train).weights
+        residuals = batch.y - linear_predictor(batch.X, own.coefs, own.intercepts)
+        logs = np.column_stack([residuals, batch.y, np.zeros(len(batch))])
+        sums.append(weight[weight > 0] @ target.predicted(logs[weight > 0]))
+    return np.array(sums)

@@ -8,9 +8,10 @@ import polars as pl
 
 from shrinkage.data.storage import Array
 from shrinkage.estimators.paths import path
+from shrinkage.tables.columns import Category, Column, Date, Number
 from shrinkage.tables.names import counted, listed, quoted
 from shrinkage.tables.profile import Profile, own_columns
-from shrinkage.tables.schema import Category, Date, Feature, Number, Schema
+from shrinkage.tables.schema import Schema
 from shrinkage.tables.survey import SUMMARY_LABEL, Evidence
 
 CODE_NAME = re.compile(r"(?i)(class|code|type|category|zip|postcode|region|district|[\W_]id)$")
@@ -53,11 +54,12 @@ def _is_mean(profile: Profile, last: pl.DataFrame, target: str) -> bool:
 
 def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) -> list[str]:
     sample = profile.sample
-    y = sample.get_column(schema.target).to_numpy()
-    numbers = [feature for feature in schema.features if isinstance(feature, Number)]
-    columns = {f.name: sample.get_column(f.name).fill_null(f.fill).to_numpy() for f in numbers}
+    y = sample.get_column(schema.target.name).to_numpy()
+    columns = {
+        f.name: sample.get_column(f.name).fill_null(f.fill).to_numpy() for f in schema.numbers
+    }
     notes = [*_leaks(columns, y), *_duplicates(profile)]
-    for name in [*columns, schema.target]:
+    for name in [*columns, schema.target.name]:
         notes += _stand_in(name, sample.get_column(name).drop_nulls().to_numpy())
     codes = [name for name, values in columns.items() if _looks_coded(name, values, y)]
     if codes:
@@ -65,31 +67,30 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
             f"Whole numbers that look like category codes, in {listed(codes)}; if they are, "
             f"use --categorical {codes[0]!r}."
         )
-    for feature in schema.features:
-        notes += _doubts(feature, evidence[feature.name], sample.get_column(feature.name))
+    for column in schema.columns:
+        notes += _doubts(column, evidence[column.name], sample.get_column(column.name))
     return notes
 
 
-def _doubts(feature: Feature, found: Evidence, values: pl.Series) -> Iterator[str]:
+def _doubts(column: Column, found: Evidence, values: pl.Series) -> Iterator[str]:
     """Signs that a column is of another type than it was read as."""
-    name = feature.name
-    if isinstance(feature, Date) and found["short year"]:
-        if feature.high - feature.low > 90 * 365:
+    name = column.name
+    if isinstance(column, Date) and found["short year"]:
+        if column.high - column.low > 90 * 365:
             raise ValueError(
                 f"The two-digit years in {name!r} could lie in either century; write all four."
             )
         yield f"Read two-digit years in {name!r} as 1950 to 2049."
-    elif isinstance(feature, Number) and len(values) >= 20 and not (values % 1).abs().sum():
+    elif isinstance(column, Number) and len(values) >= 20 and not (values % 1).abs().sum():
         # Spreadsheets count days from 1900, which puts the years 2000 to 2036 in the first range.
         if any(
-            low <= feature.low < feature.high < high
-            for low, high in ((36_526, 50_000), (19e6, 21e6))
+            low <= column.low < column.high < high for low, high in ((36_526, 50_000), (19e6, 21e6))
         ):
             yield (
                 f"{name!r} may hold dates written as numbers, which give a trend only. Save them "
                 "as dates, such as 2024-01-31, to get month and weekday too."
             )
-    elif isinstance(feature, Category):
+    elif isinstance(column, Category):
         mixed = found["not number"] and found["filled"] < 4 * found["unit "] < 2 * found["filled"]
         if mixed and values.cast(pl.Float64, strict=False).n_unique() > 5:
             yield (

@@ -1,4 +1,11 @@
-"""Plots. Each draws on the Matplotlib axes it is given, or on new ones, and returns them."""
+"""Plots. Each draws on the Matplotlib axes it is given, or on new ones, and returns them.
+
+Examples
+--------
+>>> from matplotlib.figure import Figure
+>>> plots.plot_residuals([1, 2, 4], [1, 3, 4], Figure().subplots()).get_xlabel()
+'predicted'
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,8 +18,9 @@ from numpy.typing import ArrayLike
 from shrinkage.data.cluster import computed_together
 from shrinkage.data.conversion import numbers
 from shrinkage.data.storage import off_device
-from shrinkage.report.text import visible
+from shrinkage.docstrings import documented, documented_with
 from shrinkage.selection.curve import Curve
+from shrinkage.text import visible
 
 NAMED_PATHS = 10
 LONGEST_NAME = 32
@@ -45,6 +53,7 @@ def _alpha_axis(ax: Axes, alphas: np.ndarray) -> None:
         ax.set_xlim(alphas.max(), alphas.min())
 
 
+@documented_with(alphas="The alphas.", coefs="A row of coefficients for each alpha.")
 def plot_path(
     alphas: ArrayLike, coefs: ArrayLike, names: Iterable[str] | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -67,6 +76,9 @@ def plot_path(
     return ax
 
 
+@documented_with(
+    model="A fitted CV estimator, or its `curve_`.", measure="The label of the errors."
+)
 def plot_cv(model: Any, ax: Axes | None = None, measure: str = "mean squared error") -> Axes:
     """A fitted CV estimator's error against alpha, with its standard error and both choices."""
     curve: Curve = getattr(model, "curve_", model)
@@ -90,6 +102,7 @@ def plot_cv(model: Any, ax: Axes | None = None, measure: str = "mean squared err
     return ax
 
 
+@documented_with(model="An estimator that was fitted by descent, or its `loss_history_`.")
 def plot_loss(model: Any, ax: Axes | None = None) -> Axes:
     """The objective after each epoch, from an estimator fitted by descent or from its losses."""
     if hasattr(model, "coef_") and not hasattr(model, "loss_history_"):
@@ -119,6 +132,7 @@ def _dots(
     ax.plot(x, y, "o", color=color, markeredgewidth=0, label=label, **style)
 
 
+@documented
 def plot_rows(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Actual and predicted values, row by row."""
     (actual, predicted), ax = _paired(actual, predicted), _axes(ax, "row", "target")
@@ -138,6 +152,7 @@ def plot_rows(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
     return ax
 
 
+@documented
 def plot_predictions(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Actual against predicted values. A perfect model lies on the diagonal."""
     (actual, predicted), ax = _paired(actual, predicted), _axes(ax, "predicted", "actual")
@@ -146,6 +161,7 @@ def plot_predictions(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = 
     return ax
 
 
+@documented
 def plot_residuals(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Residuals against predictions. A curve or a funnel shows what the model misses."""
     (actual, predicted), ax = (
@@ -157,6 +173,7 @@ def plot_residuals(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = No
     return ax
 
 
+@documented_with(effects="One for each feature.", most="How many to show.", measure="Their label.")
 def plot_effects(
     effects: ArrayLike,
     names: Iterable[str] | None = None,

@@ -1,0 +1,98 @@
+"""Every choice of method, with its reason. Each changes the speed or the memory, never the optimum.
+
+Costs are counted in multiply-adds inside a large matrix product, the cheapest work there is.
+"""
+
+STREAMED = 30  # the cost of an entry that is read from memory and used once
+PIVOT_OVERHEAD = 150_000 * STREAMED  # the cost of the Python in one pivot
+DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice: 128 MB
+
+# How the rows are held
+
+SPARSE_MOMENT_LIMIT = 1000  # past this, a product with sparse X is cheaper than with its moments
+WORKING_SET_PASSES = 10  # over X, in a fit at a strong penalty that forms no Gram matrix
+COPY_LIMIT = 8  # such a fit keeps a copy of X, which may be as large as this many Gram matrices
+THREADED_WORK = 1e9  # some hundredths of a second
+FEW_DRAWN = 1 / 6  # of the columns: if more are drawn to enter, the Gram matrix pays after all
+MANY_LEVELS = 150  # a category with more is cheaper as codes than as columns of zeros and ones
+MOST_ORDINARY = 1500  # smaller categories are coded too, until no more columns than this are left
+
+
+def is_tall(rows: int, features: int, sparse: bool = False) -> bool:
+    """Whether the rows are best reduced to moments, after which their number costs nothing."""
+    return rows > features and features <= (SPARSE_MOMENT_LIMIT if sparse else DENSE_LIMIT)
+
+
+def may_skip_moments(rows: int, features: int) -> bool:
+    """Whether one sparse fit to tall data could cost less than the Gram matrix alone."""
+    gram, passes = rows * features**2 / 2, WORKING_SET_PASSES * rows * features * STREAMED
+    return gram >= passes and features < rows <= COPY_LIMIT * features
+
+
+def threads_pay(rows: int, features: int) -> bool:
+    """Threads gain little on small matrices, and lose much if another process is busy."""
+    return rows * features**2 >= THREADED_WORK
+
+
+# Which solver runs
+
+SPARE = 120  # a working set holds at least this many columns beyond the active ones
+GRAM_SCREENING = 1500  # columns up to which a pivot on all of a Gram matrix is mostly overhead
+SPARSE_TABLEAU = 600  # past this, products with a very sparse X are cheaper than a tableau
+SPARSE_ENTRY = 50  # a stored entry of sparse X costs as much as this many of a tableau
+MOST_BESIDE_LEVELS = 600  # with more other columns, eliminating a category's levels gains nothing
+FEWEST_TRIAL_STEPS, TRIAL_STEP = 72, 50_000  # see `trial_steps`
+BLOCK_PIVOTING_COST = 6  # what an alpha costs by block pivoting, over what it does by single pivots
+LONGEST_STRIDE = 15  # a stride of 1 in log(alpha) changes as many signs as 15 usual ones
+
+
+def screens_gram(features: int) -> bool:
+    """Whether working sets pay, given the whole Gram matrix."""
+    return features > GRAM_SCREENING
+
+
+def screens_rows(rows: int, features: int, single_pivots: bool) -> bool:
+    """Whether working sets pay, given X. They must leave out most columns to save anything."""
+    pivot_is_cheap = single_pivots and rows * features * STREAMED <= PIVOT_OVERHEAD
+    return features > 4 * SPARE and not (pivot_is_cheap and features <= DENSE_LIMIT / 2)
+
+
+def has_cheap_products(rows: int, features: int, entries: int) -> bool:
+    """Whether sparse X is so sparse that iterating on it beats a tableau of its active columns."""
+    most_active = min(rows, features)
+    return most_active > DENSE_LIMIT or most_active**2 > SPARSE_ENTRY * entries
+
+
+def allows_tableau(rows: int, columns: int, ridged: bool) -> bool:
+    """With a ridge term, no system need be larger than the number of rows."""
+    return columns <= DENSE_LIMIT or (ridged and rows <= DENSE_LIMIT)
+
+
+def trial_steps(columns: int, stride: float, single_pivots: bool) -> int:
+    """The FISTA steps that cost as much as pivoting over this `stride` in log(alpha)."""
+    steps = max(FEWEST_TRIAL_STEPS, columns**2 // TRIAL_STEP)
+    steps *= 1 if single_pivots else BLOCK_PIVOTING_COST
+    return int(steps * min(max(LONGEST_STRIDE * stride, 1), LONGEST_STRIDE))
+
+
+# How a linear system is solved
+
+FRESH_LIMIT = 160  # active columns up to which a new factorisation beats a kept tableau
+STACKED_SIDE, STACKED_ENTRIES = 50, 12_000  # smaller systems are all overhead, so they are stacked
+WOODBURY_MARGIN = 20  # more active columns than rows, before a system of the rows' size pays
+# The cube of a matrix's side, over these, is its factorisation or spectrum in sparse entries.
+FACTORISATION, SPECTRUM = 200, 15
+STEP_OVERHEAD = 10_000  # the Python in one step of conjugate gradients, in sparse entries
+FEWEST_GRADIENT_STEPS = 20  # conjugate gradients seldom end in fewer
+
+
+def has_spectrum(sparse: bool, rows: int, features: int, any_free: bool) -> bool:
+    """Whether ridge's spectrum can be had without a huge dense matrix."""
+    return not sparse or features <= DENSE_LIMIT or (rows <= DENSE_LIMIT and not any_free)
+
+
+def gradient_steps(rows: int, features: int, entries: int, fits: int, one_alpha: bool) -> int:
+    """The steps for each fit of sparse ridge that cost as much as a direct solve; 0 if too few."""
+    direct = min(rows, features) ** 3 / (FACTORISATION if one_alpha else SPECTRUM)
+    steps = int(direct / (entries + 2 * (rows + features) + STEP_OVERHEAD) / fits)
+    return steps if steps > FEWEST_GRADIENT_STEPS else 0

@@ -1,0 +1,93 @@
+"""The objective as a textbook writes it, for the teaching solvers.
+
+Put a column of ones in front of X, and the intercept b in front of the slopes w: θ = (b, w). Then
+
+    loss(θ)     = mean((Xθ − y)²) / 2 + Σ l2 θ² / 2 + Σ l1 |θ|
+    gradient(θ) = X'(Xθ − y) / n + l2 θ                              (of the two smooth terms)
+
+where l1 and l2 are 0 for the intercept. X'X / n and X'y / n are summed once, so on tall data an
+epoch costs the same whatever the number of rows.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from shrinkage.data.problem import GramProblem
+from shrinkage.data.storage import Array
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.fista import largest_eigenvalue
+from shrinkage.solvers.solve import Solver
+
+POWER_ROUNDS, POWER_MARGIN = 30, 1.1  # power iteration estimates the curvature from below
+
+
+class TextbookObjective:
+    """X is the caller's columns after `scale` if `as_given`, or else centred unit-variance ones."""
+
+    def __init__(self, solver: Solver, alpha: float, target: int, as_given: bool) -> None:
+        problem, scale = solver.problem, solver.objective.scale
+        used = problem.inverse_unit > 0
+        # The data is held as unit-variance columns Z, and X = means + Z * spreads.
+        self._Z, self.spreads = problem.columns, np.ones(problem.features)
+        means, self._y_mean = np.zeros(problem.features), 0.0
+        if as_given:
+            centre, unit = problem.scaling(scale) if scale else (0.0, 1.0)
+            self.spreads = np.where(used, 1 / ((problem.inverse_unit + ~used) * unit), 1.0)
+            means = (problem.centre - centre) / unit * used * problem.intercept
+            self._y_mean = problem.y_centre[target]
+        self._means = _with_intercept(problem.intercept, means)  # of the ones, and of X
+
+        self.l2 = _with_intercept(0, alpha * solver.penalty.l2 * self.spreads**2 * used)
+        self.l1 = _with_intercept(0, alpha * solver.penalty.l1 * self.spreads)
+        bounds = solver.penalty.bounds and (
+            _with_intercept(-np.inf, solver.penalty.bounds[0] / self.spreads),
+            _with_intercept(np.inf, solver.penalty.bounds[1] / self.spreads),
+        )
+        self.kinks = NetPenalty(self.l1, np.zeros_like(self.l1), bounds)  # all that is not smooth
+
+        covariances = _with_intercept(0, problem.corr[target] * self.spreads)
+        self._xy = covariances + self._means * self._y_mean  # X'y / n
+        self._yy = problem.y_unit[target] ** 2 + self._y_mean**2  # y'y / n
+        self._hessian: Array | None = None  # X'X / n + diag(l2), where it is small enough to form
+        if isinstance(problem, GramProblem):
+            self._hessian = self._times_hessian(np.eye(len(self.l1)))
+
+    def gradient(self, theta: Array) -> Array:
+        """Of the smooth terms, at one θ or at each row of several."""
+        if self._hessian is not None:
+            return theta.dot(self._hessian) - self._xy
+        return self._times_hessian(np.atleast_2d(theta)).reshape(theta.shape) - self._xy
+
+    def loss(self, thetas: Array) -> Array:
+        """For each row. The smooth terms are θ'Hθ / 2 − θ'X'y / n + y'y / 2n."""
+        smooth = (np.vecdot(thetas, self.gradient(thetas) - self._xy) + self._yy) / 2
+        return smooth + np.abs(thetas) @ self.l1
+
+    def _times_hessian(self, thetas: Array) -> Array:
+        """X'X / n is the covariance of X plus the outer product of its means."""
+        found = (thetas @ self._means)[:, None] * self._means + self.l2 * thetas
+        found[:, 1:] += self._Z.times(thetas[:, 1:] * self.spreads) * self.spreads
+        return found
+
+    @cached_property
+    def curvature(self) -> float:
+        """The largest eigenvalue of the Hessian. Steps longer than 2 / curvature diverge."""
+        if self._hessian is not None:
+            return float(np.linalg.eigvalsh(self._hessian)[-1]) or 1.0
+        estimate = largest_eigenvalue(self._times_hessian, len(self.l1), POWER_ROUNDS)
+        return POWER_MARGIN * estimate or 1.0
+
+    def violation(self, theta: Array) -> float:
+        """The worst breach of the optimality conditions, on unit-variance columns."""
+        pull = self.kinks.pull(theta, -self.gradient(theta), 1.0)
+        violation = np.abs(self.kinks.violation(theta, pull, 1.0))
+        return max(violation[0], (violation[1:] / self.spreads).max())
+
+    def mean_residual(self, theta: Array) -> float:
+        """How far the intercept is below the best one for these slopes."""
+        return float(self._y_mean - theta @ self._means)
+
+
+def _with_intercept(first: float, rest: Array) -> Array:
+    return np.concatenate([[first], rest])

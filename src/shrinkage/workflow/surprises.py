@@ -1,0 +1,56 @@
+"""Counting the cells of new rows that are unlike any that a model was trained on."""
+
+from collections import Counter
+
+import polars as pl
+
+from shrinkage.tables.names import counted, listed
+from shrinkage.tables.parts import ROW
+from shrinkage.tables.schema import Schema
+from shrinkage.tables.table import TypedBatch
+
+EXAMPLES = 3  # unseen levels that are named for each column
+
+
+class Surprises:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.unseen: Counter[str] = Counter()
+        self.outside: Counter[str] = Counter()
+        self.missing: Counter[str] = Counter()
+        self.examples: dict[str, list[str]] = {}
+        self.last_rows: dict[str, int] = {}
+        self.empty_rows = 0
+
+    def add(self, batch: TypedBatch) -> None:
+        if len(batch):
+            rows = batch.frame.get_column(ROW)
+            before = self.last_rows.get(batch.source, rows[0] - 1)
+            self.empty_rows += rows[-1] - before - len(rows)
+            self.last_rows[batch.source] = rows[-1]
+        for column in self.schema.columns:
+            name, series = column.name, batch.frame.get_column(column.name)
+            self.missing[name] += series.null_count() * (not column.indicator)
+            unfamiliar = column.unfamiliar(series)
+            if series.dtype != pl.String:
+                self.outside[name] += len(unfamiliar)
+                continue
+            self.unseen[name] += len(unfamiliar)
+            new = unfamiliar.unique(maintain_order=True).head(EXAMPLES).to_list()
+            self.examples[name] = list(dict.fromkeys(self.examples.get(name, []) + new))[:EXAMPLES]
+
+    def notes(self) -> list[str]:
+        unseen = listed([f"{n}={level}" for n in +self.unseen for level in self.examples[n]], 6)
+        kinds = {
+            f"Levels unseen or rare in training, such as {unseen}, in": self.unseen,
+            f"Values outside the training range of {listed(list(+self.outside))}, in": self.outside,
+            f"Missing values of {listed(list(+self.missing))} were filled in for": self.missing,
+        }
+        notes = [
+            f"{text} {counted(cells.total(), 'cell')}." for text, cells in kinds.items() if +cells
+        ]
+        if self.empty_rows:
+            notes.append(
+                f"Skipped {counted(self.empty_rows, 'empty row')} between the rows of data."
+            )
+        return notes

@@ -1,0 +1,65 @@
+"""Notes on how the fit went, which can be written only once its error is known."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from shrinkage.tables.names import counted
+from shrinkage.workflow.assessment import BASELINE, CHOSEN, WORST, Assessment
+from shrinkage.workflow.dependence import dependence_notes
+from shrinkage.workflow.evaluation import evaluate
+from shrinkage.workflow.preparation import Prepared
+from shrinkage.workflow.runners import Runner
+from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.training import Trained
+
+# Rows dominate the error if each has this many times the usual square, and together this share.
+DOMINANT, DOMINANT_SHARE, FEWEST_ROWS = 30, 0.15, 40
+PERFECT = 1e-12  # of the baseline's squared error: what is left is rounding
+
+
+def all_notes(
+    prepared: Prepared, trained: Trained, found: Assessment, settings: Settings, runner: Runner
+) -> list[str]:
+    """What most needs saying comes first, then the notes on the table, then the details."""
+    first, last = [], _dominating_rows(found)
+    if found.rmse >= found.errors.rmse[BASELINE] > 0:
+        first.append("The model predicts no better than the mean does.")
+    if shortfall := trained.chosen.fits.shortfall:
+        first.append(
+            f"The fit did not converge: its duality gap is {shortfall:.2g} of the null loss."
+        )
+    if settings.log_target and (plain := _plain_rmse(prepared, settings, runner)) < found.rmse:
+        first.append(f"The plain target does better: RMSE {plain:,.6g} without --log-target.")
+    first += dependence_notes(prepared, trained.chosen, found, settings, runner)
+    if settings.drop_outliers:
+        dropped = counted(trained.outliers, "outlying row")
+        last.append(f"Did not train on {dropped}; they still count in the error.")
+    return [*first, *prepared.notes, *last]
+
+
+def _plain_rmse(prepared: Prepared, settings: Settings, runner: Runner) -> float:
+    target = structs.replace(prepared.schema.target, transform=None)
+    plain = replace(prepared, schema=structs.replace(prepared.schema, target=target))
+    return evaluate(plain, settings, runner)[1].rmse
+
+
+def _dominating_rows(found: Assessment) -> list[str]:
+    """A note on the few rows, if any, that make up much of the squared error."""
+    rows, squares = found.errors.rows, found.errors.deviance
+    usual = (squares[CHOSEN] - sum(square for square, _, _ in found.worst)) / max(rows - WORST, 1)
+    worst = [row for row in found.worst if row[0] > DOMINANT * usual]
+    share = sum(square for square, _, _ in worst) / (squares[CHOSEN] or 1)
+    if (
+        rows < FEWEST_ROWS
+        or share < DOMINANT_SHARE
+        or squares[CHOSEN] < PERFECT * squares[BASELINE]
+    ):
+        return []
+    one_file = len({source for _, source, _ in found.worst}) == 1
+    places = ", ".join(str(row) if one_file else f"{row} of {source}" for _, source, row in worst)
+    subject = f"Rows {places} dominate" if len(worst) > 1 else f"Row {places} dominates"
+    return [
+        f"{subject} the error, with {share:.0%} of its sum of squares. Check for mistakes there, "
+        "or try --clip, --drop-outliers or --log-target."
+    ]
