@@ -4,7 +4,6 @@ Costs are counted in multiply-adds inside a large matrix product, the cheapest w
 """
 
 STREAMED = 30  # the cost of an entry that is read from memory and used once
-PIVOT_OVERHEAD = 150_000 * STREAMED  # the cost of the Python in one pivot
 DENSE_LIMIT = 4000  # the side of the largest square matrix that is formed by choice: 128 MB
 
 # How the rows are held
@@ -37,6 +36,7 @@ def threads_pay(rows: int, features: int) -> bool:
 # Which solver runs
 
 SPARE = 120  # a working set holds at least this many columns beyond the active ones
+SCREENED_SETS = 4  # X must have as many columns as so many of the smallest working sets
 GRAM_SCREENING = 1500  # columns up to which a pivot on all of a Gram matrix is mostly overhead
 SPARSE_TABLEAU = 600  # past this, products with a very sparse X are cheaper than a tableau
 SPARSE_ENTRY = 50  # a stored entry of sparse X costs as much as this many of a tableau
@@ -51,10 +51,9 @@ def screens_gram(features: int) -> bool:
     return features > GRAM_SCREENING
 
 
-def screens_rows(rows: int, features: int, single_pivots: bool) -> bool:
+def screens_rows(features: int) -> bool:
     """Whether working sets pay, given X. They must leave out most columns to save anything."""
-    pivot_is_cheap = single_pivots and rows * features * STREAMED <= PIVOT_OVERHEAD
-    return features > 4 * SPARE and not (pivot_is_cheap and features <= DENSE_LIMIT / 2)
+    return features > SCREENED_SETS * SPARE
 
 
 def has_cheap_products(rows: int, features: int, entries: int) -> bool:

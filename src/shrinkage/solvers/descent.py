@@ -3,7 +3,7 @@
 `textbook.py` has the loss and its gradient in θ = (intercept, slopes).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -64,11 +64,13 @@ class History:
 
     def add(self, thetas: list[Array]) -> None:
         """Record the θ after each of some more epochs."""
-        losses = self._objective.loss(np.array(thetas))
+        rows = np.frombuffer(b"".join(thetas)).reshape(len(thetas), -1)  # np.array, but quicker
+        losses = self._objective.loss(rows)
         lowest = int(losses.argmin())
         if losses[lowest] < self.best_loss:
             self.best, self.best_loss = thetas[lowest], losses[lowest]
             self.best_epoch = self.epochs + lowest + 1
+        self.last_change = abs(losses[-1] - losses[-2:][0])  # in the last epoch
         self.last, self.last_loss, self.epochs = thetas[-1], losses[-1], self.epochs + len(thetas)
         if self.last_loss <= self.best_loss + ROUNDING * self.first_loss:
             self.best = self.last  # the loss cannot tell them apart, and the later is closer
@@ -99,21 +101,20 @@ def run_descent(
     small_gradient = GRADIENT_SHARE * solver.objective.tol * solver.problem.y_unit[target]
 
     theta = objective.kinks.clip(np.zeros(1 + solver.problem.features))
+    rate_vector = np.full(len(theta), first_rate)  # NumPy multiplies by it faster than by a number
     history = History(objective, theta)
+    flat = max(solver.objective.tol, ROUNDING) * history.first_loss
     while True:
         last_epoch = min(epochs, history.best_epoch + (descent.patience or epochs))
-        coming = np.arange(history.epochs, min(history.epochs + LOOK_EVERY, last_epoch))
-        visited = []
+        coming = range(history.epochs, min(history.epochs + LOOK_EVERY, last_epoch))
+        rates = _rates(descent, rate_vector, coming, epochs)
         with np.errstate(all="ignore"):
-            for rate in _rates(descent, first_rate, coming / epochs, len(theta)):
-                theta = step(objective, theta, rate)
-                visited.append(theta)
-            history.add(visited)
+            history.add([theta := step(objective, theta, rate) for rate in rates])
 
         _refuse_divergence(history, objective, first_rate)
         if descent.progress and coming[0] // LOOK_EVERY < history.epochs // LOOK_EVERY:
             descent.progress(history.epochs, float(history.last_loss))
-        converged = objective.violation(theta) <= small_gradient
+        converged = history.last_change <= flat and objective.violation(theta) <= small_gradient
         ended = history.epochs in (epochs, history.best_epoch + (descent.patience or epochs))
         if converged or ended:
             history.best = theta if converged else history.best
@@ -123,12 +124,11 @@ def run_descent(
                 return solution, history
 
 
-def _rates(descent: Descent, first_rate: float, progress: Array, size: int) -> Array:
-    """By epoch, each `progress` of the way to the last, and by entry of θ."""
-    rates = np.full((len(progress), size), first_rate)
+def _rates(descent: Descent, rate: Array, coming: range, epochs: int) -> Iterable[Array]:
+    """The rate for each of the coming epochs."""
     if descent.rule == "subgradient" and descent.decay:  # or it would jump over zero for ever
-        rates *= (1 - progress[:, None]) ** 2
-    return rates
+        return np.outer((1 - np.arange(coming.start, coming.stop) / epochs) ** 2, rate)
+    return [rate] * len(coming)
 
 
 def _refuse_divergence(history: History, objective: TextbookObjective, rate: float) -> None:

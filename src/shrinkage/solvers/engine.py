@@ -121,8 +121,6 @@ class Engine:
 
     def support(self, coefs: Array) -> tuple[Index, Array]:
         """The columns that are used or outside the norm, and the coefficients on them."""
-        if self.index is ALL and coefs.shape[1] < costs.SPARE:
-            return ALL, coefs
         used = (coefs.any(0) | ~self.penalty.in_norm).nonzero()[0]
         if isinstance(self.index, slice):
             return (ALL, coefs) if 2 * len(used) > coefs.shape[1] else (used, coefs[:, used])

@@ -27,9 +27,11 @@ def entry_forecast(penalty: Penalty, before: Point, now: Point, missed: Array) -
     at_now = at_zero = penalty.entries(now.corr)
     approach: Array | float = CLOSE
     if before.alpha > now.alpha:
-        onward = now.alpha / (before.alpha - now.alpha)
-        at_zero = penalty.entries(now.corr + onward * (now.corr - before.corr))
-        approach = np.maximum(CLOSE - (at_now - at_zero) / now.alpha, LEAST_APPROACH)
+        # Carry the correlations on to the deepest alpha of a run, and draw a line through both.
+        drop = (1 - DEEPEST) * now.alpha
+        deep_corr = now.corr + drop / (before.alpha - now.alpha) * (now.corr - before.corr)
+        slope = (at_now - penalty.entries(deep_corr)) / drop
+        at_zero, approach = at_now - slope * now.alpha, np.maximum(CLOSE - slope, LEAST_APPROACH)
     # Columns that are close already count as due now, the closest first.
     due = at_now / CLOSE
     entries = np.where(due > now.alpha, due, np.minimum(at_zero / approach, now.alpha))

@@ -11,7 +11,6 @@ from shrinkage.solvers.tableau import Tableau
 from shrinkage.solvers.tolerances import HALF_PRECISION, JITTER
 
 SAFE_DIVISOR = 10 * JITTER  # the least ridge that the Woodbury identity may divide by
-FEW_ACTIVE = 1 / 8  # of the columns: for fewer, their own Gram matrix is cheaper than the whole
 AHEAD = 0.65  # a tableau is swept at this share of the ridge, to serve the alphas that follow
 FRESH_ROUNDS, MOST_ROUNDS = 5, 50  # of conjugate gradients: with a new tableau, and with any
 COLUMNS_PER_ROUND = 5  # a new tableau costs one round for every so many active columns
@@ -62,9 +61,7 @@ class ActiveSystems:
         self, index: Array, active: Array, alphas: Array, sides: Array, jitter: float
     ) -> Array:
         """All systems in one call, each padded with rows of the identity."""
-        if len(self.l2) > costs.DENSE_LIMIT or (
-            len(index) < FEW_ACTIVE * len(self.l2) and not self.reuse
-        ):
+        if len(self.l2) > costs.DENSE_LIMIT:
             block = self.columns.take(index).gram().copy()
         else:
             block = self.gram.take(index, axis=0).take(index, axis=1)

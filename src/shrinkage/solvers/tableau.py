@@ -15,12 +15,7 @@ from shrinkage.data.columns import Columns
 from shrinkage.data.storage import ALL, STRIP, Array, blocks_of
 from shrinkage.solvers.tolerances import DEPENDENT
 
-SAFE_IN_BLOCK = DEPENDENT**0.5  # a block with a smaller pivot is swept one column at a time
-FEWEST_IN_BLOCK = 6  # fewer columns are quicker to sweep singly
-RECENT = 96  # changes that are kept as factors
-# With so many times more columns than recent changes, and than active ones, the whole tableau
-# would go mostly unused, and more factors cost less.
-WIDE_OF_RECENT, WIDE_OF_ACTIVE = 4, 8
+RECENT = 96  # changes that are kept as factors, before a matrix product applies them
 
 
 class Tableau:
@@ -33,9 +28,7 @@ class Tableau:
         self._rows: Callable[[Any], Array] = (
             self._columns.gram if matrix is None else matrix.__getitem__
         )
-        self._left, self._right = (
-            np.empty((min(RECENT, 2 * size + FEWEST_IN_BLOCK), size)) for _ in range(2)
-        )
+        self._left, self._right = (np.empty((min(RECENT, 2 * size), size)) for _ in range(2))
         # The tableau is `_matrix` − `_left`' `_right` + diag(`_diagonal`), over the recent rows.
         self._recent = 0
         self._diagonal = np.zeros(size)
@@ -68,35 +61,9 @@ class Tableau:
 
     def move_to(self, active: Array) -> None:
         """Sweep until the active columns are in, except those that depend on the others."""
-        for side, change in ((1.0, self.swept & ~active), (-1.0, active & ~self.swept)):
-            changed = change.nonzero()[0]
-            for block in map(
-                changed.__getitem__, blocks_of(len(changed), min(RECENT, len(self._left)))
-            ):
-                if len(block) < FEWEST_IN_BLOCK or not self._sweep(block, side):
-                    for j in block.tolist():
-                        self.pivot(j)
-
-    def _sweep(self, block: Array, side: float) -> bool:
-        """Sweep several columns out (`side` 1) or in (−1) at once, unless that is unsafe."""
-        if self._recent + len(block) > len(self._left):
-            self._make_room()
-        t, own = self._recent, (np.arange(len(block)), block)
-        rows = self._rows(block) - self._left[:t, block].T @ self._right[:t]
-        rows[own] += self._diagonal[block]
-        try:
-            factor = np.linalg.cholesky(-side * rows[:, block])
-        except np.linalg.LinAlgError:
-            return False
-        if factor.diagonal().min() ** 2 < SAFE_IN_BLOCK:
-            return False
-        rows[own] += side
-        self._recent += len(block)
-        right = np.matmul(np.linalg.inv(factor), rows, out=self._right[t : self._recent])
-        np.multiply(right, -side, out=self._left[t : self._recent])
-        self._diagonal[block] += 2 * side
-        self.swept[block] = side < 0
-        return True
+        leaving, entering = self.swept & ~active, active & ~self.swept
+        for j in [*leaving.nonzero()[0].tolist(), *entering.nonzero()[0].tolist()]:
+            self.pivot(j)
 
     def transform(self, vectors: Array) -> Array:
         """For each right-hand side b: the solution H b[A] on A, and what is left of b on U."""
@@ -126,14 +93,8 @@ class Tableau:
         self._reset(matrix, swept)
 
     def _make_room(self) -> None:
-        """Apply the recent changes to the matrix, or else allow for more of them."""
+        """Apply the recent changes to the matrix."""
         t, size = self._recent, len(self.swept)
-        active = int(np.count_nonzero(self.swept))
-        if self._matrix is None and size > max(
-            WIDE_OF_RECENT * len(self._left), WIDE_OF_ACTIVE * active
-        ):
-            self._left, self._right = (np.concatenate([a, a]) for a in (self._left, self._right))
-            return
         before = self._rows(ALL)
         matrix = np.empty((size, size)) if self._matrix is None else self._matrix
         for block in blocks_of(size, 2 * STRIP):  # in strips, so that no second matrix is needed

@@ -9,6 +9,7 @@ where l1 and l2 are 0 for the intercept. X'X / n and X'y / n are summed once, so
 epoch costs the same whatever the number of rows.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -49,33 +50,37 @@ class TextbookObjective:
         covariances = _with_intercept(0, problem.corr[target] * self.spreads)
         self._xy = covariances + self._means * self._y_mean  # X'y / n
         self._yy = problem.y_unit[target] ** 2 + self._y_mean**2  # y'y / n
-        self._hessian: Array | None = None  # X'X / n + diag(l2), where it is small enough to form
+        # The Hessian, X'X / n + diag(l2), is formed where the moments are at hand.
+        self._hessian: Array | None = None
+        self._hessian_times: Callable[[Array], Array] = self._by_products
         if isinstance(problem, GramProblem):
-            self._hessian = self._times_hessian(np.eye(len(self.l1)))
+            self._hessian = self._by_products(np.eye(len(self.l1)))
+            self._hessian_times = self._hessian.dot
 
     def gradient(self, theta: Array) -> Array:
-        """Of the smooth terms, at one θ or at each row of several."""
-        if self._hessian is not None:
-            return theta.dot(self._hessian) - self._xy
-        return self._times_hessian(np.atleast_2d(theta)).reshape(theta.shape) - self._xy
+        """Of the smooth terms."""
+        return self._hessian_times(theta) - self._xy
 
     def loss(self, thetas: Array) -> Array:
         """For each row. The smooth terms are θ'Hθ / 2 − θ'X'y / n + y'y / 2n."""
-        smooth = (np.vecdot(thetas, self.gradient(thetas) - self._xy) + self._yy) / 2
-        return smooth + np.abs(thetas) @ self.l1
+        squares = np.vecdot(thetas, self._hessian_times(thetas.T).T)
+        return (squares + self._yy) / 2 - thetas @ self._xy + np.abs(thetas) @ self.l1
 
-    def _times_hessian(self, thetas: Array) -> Array:
-        """X'X / n is the covariance of X plus the outer product of its means."""
+    def _by_products(self, columns: Array) -> Array:
+        """The Hessian times one θ or a column each. X'X / n is cov(X) plus its means' product."""
+        thetas = np.atleast_2d(columns.T)
         found = (thetas @ self._means)[:, None] * self._means + self.l2 * thetas
         found[:, 1:] += self._Z.times(thetas[:, 1:] * self.spreads) * self.spreads
-        return found
+        return found.T.reshape(columns.shape)
 
     @cached_property
     def curvature(self) -> float:
         """The largest eigenvalue of the Hessian. Steps longer than 2 / curvature diverge."""
         if self._hessian is not None:
             return float(np.linalg.eigvalsh(self._hessian)[-1]) or 1.0
-        estimate = largest_eigenvalue(self._times_hessian, len(self.l1), POWER_ROUNDS)
+        estimate = largest_eigenvalue(
+            lambda v: self._by_products(v.T).T, len(self.l1), POWER_ROUNDS
+        )
         return POWER_MARGIN * estimate or 1.0
 
     def violation(self, theta: Array) -> float:

@@ -75,7 +75,7 @@ def _worth_screening(engine: Engine) -> bool:
         return False
     if isinstance(problem, GramProblem):
         return costs.screens_gram(problem.features)
-    return costs.screens_rows(problem.count, problem.features, engine.single_pivots)
+    return costs.screens_rows(problem.features)
 
 
 def _solve_run(engine: Engine, alphas: Array, start: Point) -> tuple[Solution, Certificate]:
