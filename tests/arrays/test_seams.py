@@ -80,7 +80,8 @@ def test_a_new_penalty_is_solved_and_certified_without_a_change_elsewhere():
     alpha = 0.3 * start.alpha
     solver = engine.Engine(problem, penalty, 0, 1e-13, 10_000, many_alphas=False)
     solution = solve_path(solver, np.array([alpha]), start)
-    coef = solution.coefs.ravel()
+    coef = np.zeros(12)
+    coef[solution.index] = solution.coefs.ravel()
     pulls, pairs = (Z.T @ (y - Z @ coef) / 80).reshape(6, 2), coef.reshape(6, 2)
     used = pairs.any(1)
     assert solution.gaps.item() < 1e-11 and 0 < used.sum() < 6

@@ -32,7 +32,9 @@ def gradient_step(objective: TextbookObjective, theta: Array, rate: Array) -> Ar
 
 def subgradient_step(objective: TextbookObjective, theta: Array, rate: Array) -> Array:
     """The same, with sign(θ) as the slope of |θ|."""
-    return theta - rate * (objective.gradient(theta) + objective.l1 * np.sign(theta))
+    subgradient = objective.gradient(theta)
+    subgradient += objective.l1 * np.sign(theta)
+    return theta - rate * subgradient
 
 
 def proximal_step(objective: TextbookObjective, theta: Array, rate: Array) -> Array:
@@ -64,8 +66,8 @@ class History:
 
     def add(self, thetas: list[Array]) -> None:
         """Record the θ after each of some more epochs."""
-        rows = np.frombuffer(b"".join(thetas)).reshape(len(thetas), -1)  # np.array, but quicker
-        losses = self._objective.loss(rows)
+        joined = b"".join(thetas)  # type: ignore[arg-type]  # as np.array would, but quicker
+        losses = self._objective.loss(np.frombuffer(joined).reshape(len(thetas), -1))
         lowest = int(losses.argmin())
         if losses[lowest] < self.best_loss:
             self.best, self.best_loss = thetas[lowest], losses[lowest]

@@ -59,7 +59,9 @@ class TextbookObjective:
 
     def gradient(self, theta: Array) -> Array:
         """Of the smooth terms."""
-        return self._hessian_times(theta) - self._xy
+        gradient = self._hessian_times(theta)
+        gradient -= self._xy
+        return gradient
 
     def loss(self, thetas: Array) -> Array:
         """For each row. The smooth terms are θ'Hθ / 2 − θ'X'y / n + y'y / 2n."""
