@@ -62,15 +62,15 @@ def has_cheap_products(rows: int, features: int, entries: int) -> bool:
     return most_active > DENSE_LIMIT or most_active**2 > SPARSE_ENTRY * entries
 
 
-def allows_tableau(rows: int, columns: int, ridged: bool) -> bool:
+def allows_pivoting(rows: int, columns: int, ridged: bool) -> bool:
     """With a ridge term, no system need be larger than the number of rows."""
     return columns <= DENSE_LIMIT or (ridged and rows <= DENSE_LIMIT)
 
 
-def trial_steps(columns: int, stride: float, single_pivots: bool) -> int:
+def trial_steps(columns: int, stride: float, by_homotopy: bool) -> int:
     """The FISTA steps that cost as much as pivoting over this `stride` in log(alpha)."""
     steps = max(FEWEST_TRIAL_STEPS, columns**2 // TRIAL_STEP)
-    steps *= 1 if single_pivots else BLOCK_PIVOTING_COST
+    steps *= 1 if by_homotopy else BLOCK_PIVOTING_COST
     return int(steps * min(max(LONGEST_STRIDE * stride, 1), LONGEST_STRIDE))
 
 

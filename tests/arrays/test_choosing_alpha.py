@@ -129,6 +129,8 @@ def test_partial_fit_follows_any_fit(shape):
 def test_the_gap_of_the_relaxed_lasso_covers_its_refit(monkeypatch):
     X, y = planted(60, 8)
     assert RelaxedLasso(0.5).fit(X, y).dual_gap_ < 1e-12
-    monkeypatch.setattr("shrinkage.solvers.relaxation.descend", lambda *given: (given[4], 1))
+    monkeypatch.setattr(
+        "shrinkage.solvers.relaxation.solve_by_active_set", lambda *given: (given[4], 1)
+    )
     with pytest.warns(shrinkage.ConvergenceWarning):
         assert RelaxedLasso(0.5).fit(X, y).dual_gap_ > 0.1

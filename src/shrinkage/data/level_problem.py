@@ -83,13 +83,13 @@ class LevelProblem(Problem):
         self.columns = LevelColumns(
             layout, cross[:ordinary], sums[:, :ordinary], moments.overlaps / weight, moments.shares
         ).scaled(self.inverse_unit)
-        self.corr = layout.joined(cross[ordinary:], sums[:, ordinary:].T) * self.inverse_unit
-        self.corr *= (self.y_unit > 0)[:, None]
+        self.xy = layout.joined(cross[ordinary:], sums[:, ordinary:].T) * self.inverse_unit
+        self.xy *= (self.y_unit > 0)[:, None]
         self.entries = cross.size + sums.size + moments.overlaps.nnz
         self._extremes = moments.ranges
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
-        coefs, start = self.columns.layout.spread(index, coefs), self.corr[target]
+        coefs, start = self.columns.layout.spread(index, coefs), self.xy[target]
         corr = start - self.columns.times(coefs)
         return corr, np.maximum(self.y_unit[target] ** 2 - np.vecdot(coefs, start + corr), 0)
 

@@ -20,7 +20,7 @@ class Problem(ABC):
     """Minimise |y - Zw|² / 2, where the rows of Z and y carry the root of their share of weight."""
 
     columns: Columns
-    corr: Array  # Z'y, one row per target
+    xy: Array  # Z'y, one row per target
     sparse = False
     entries = 0  # that a sparse X stores
 
@@ -74,7 +74,7 @@ class Problem(ABC):
     def without(self, dropped: Array) -> Self:
         """The problem with these columns set to zero."""
         other, keep = copy(self), ~dropped
-        other.inverse_unit, other.corr = self.inverse_unit * keep, self.corr * keep
+        other.inverse_unit, other.xy = self.inverse_unit * keep, self.xy * keep
         other.columns = self._masked(keep)
         return other
 
@@ -120,10 +120,10 @@ class GramProblem(Problem):
         cross = moments.cross if intercept else moments.cross + weight * mean[:, None] * mean[:p]
         cross = cross * (self.inverse_unit / weight)
         cross *= np.concatenate([self.inverse_unit, self.y_unit > 0])[:, None]
-        self.columns, self.corr = GramColumns(cross[:p]), cross[p:]
+        self.columns, self.xy = GramColumns(cross[:p]), cross[p:]
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
-        start = self.corr[target]
+        start = self.xy[target]
         corr = coefs @ self.columns.gram(index)
         np.subtract(start, corr, out=corr)
         explained = np.vecdot(coefs, start[..., index] + corr[:, index])
@@ -167,7 +167,7 @@ class DesignProblem(Problem):
         self.y = ((batch.y - self.y_centre) * (self.y_unit > 0)).T * self.root
 
     @cached_property
-    def corr(self) -> Array:  # type: ignore[override]
+    def xy(self) -> Array:  # type: ignore[override]
         return self.columns.backward(self.y)
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:

@@ -57,7 +57,7 @@ def least_squares_error(problem: Problem) -> Array:
         return np.zeros(len(targets))
     if isinstance(problem, GramProblem) and not problem.sparse:
         system = problem.columns.gram() + JITTER * np.eye(problem.features)
-        coefs = np.linalg.solve(system, problem.corr.T).T
+        coefs = np.linalg.solve(system, problem.xy.T).T
     else:
         l2, alphas = np.ones(problem.features), np.full(len(targets), JITTER)
         coefs, _ = conjugate_gradients(problem, l2, alphas, targets, LEAST_SQUARES_STEPS)

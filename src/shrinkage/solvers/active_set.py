@@ -22,9 +22,9 @@ def entering_signs(coefs: Array, violation: Array) -> Array:
     return np.sign(np.where(coefs == 0, violation, coefs))
 
 
-def descend(
+def solve_by_active_set(
     systems: ActiveSystems,
-    corr: Array,
+    xy: Array,
     penalty: NetPenalty,
     alpha: float,
     start: Array,
@@ -33,7 +33,7 @@ def descend(
     """The optimum at one alpha, and the number of rounds taken."""
     coef, jitter, arrived = penalty.clip(start), JITTER, False
     for rounds in range(1, ROUNDS_PER_COLUMN * len(coef) + SPARE_ROUNDS):  # noqa: B007
-        pull = penalty.pull(coef, corr - systems.times(coef[None])[0], alpha)
+        pull = penalty.pull(coef, xy - systems.times(coef[None])[0], alpha)
         violation = penalty.violation(coef, pull, alpha)
         size, floor = np.abs(violation), WELL_WITHIN * rounding_bound(coef, y_unit)
         if size.max() <= floor:

@@ -1,7 +1,7 @@
 """Block pivoting: guess the signs, solve for them, and correct all wrong guesses at once.
 
 It serves the elastic net and general bounds, whose paths are not straight between changes, and any
-warm start. It can cycle; `descend`, which cannot, then finishes that alpha.
+warm start. It can cycle; the active-set method, which cannot, then finishes that alpha.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 
 from shrinkage import costs
 from shrinkage.data.storage import Array
-from shrinkage.solvers.active_set import descend, entering_signs
+from shrinkage.solvers.active_set import entering_signs, solve_by_active_set
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.result import Point
 from shrinkage.solvers.systems import ActiveSystems
@@ -28,7 +28,7 @@ class BlockPivoting:
     """One target on one working set. `rounds` counts the work done."""
 
     systems: ActiveSystems
-    corr: Array  # of the columns with y
+    xy: Array  # Z'y
     penalty: NetPenalty
     y_unit: float
     rounds: int = 0
@@ -38,7 +38,7 @@ class BlockPivoting:
 
         Several alphas are solved as one stack where their systems are small.
         """
-        coefs, corrs = np.empty((2, len(alphas), len(self.corr)))
+        coefs, corrs = np.empty((2, len(alphas), len(self.xy)))
         before = now = Point(above, start, self._residual_corr(start[None])[0])
         done, longest = 0, len(alphas)
         while done < len(alphas):
@@ -58,11 +58,11 @@ class BlockPivoting:
         return coefs
 
     def _residual_corr(self, coefs: Array) -> Array:
-        return self.corr - self.systems.times(coefs)
+        return self.xy - self.systems.times(coefs)
 
     def _stack_length(self, alphas: Array, now: Point) -> int:
         """How many of these alphas to solve together."""
-        columns = len(self.corr)
+        columns = len(self.xy)
         side = min(columns, int(GROWTH * np.count_nonzero(now.coef)) + NEWCOMERS)
         if side >= costs.STACKED_SIDE or columns >= costs.DENSE_LIMIT / 2:
             return 1
@@ -98,12 +98,12 @@ class BlockPivoting:
     def _solved_for(self, alphas: Array, l1: Array, signs: Array, guess: Array) -> Array:
         """The optimum if the signs are right. Columns without a sign stay as in the guess."""
         self.rounds += 1
-        active, sides = signs != 0, self.corr - l1 * signs
+        active, sides = signs != 0, self.xy - l1 * signs
         if self.penalty.bounds is None:
             return self.systems.solve(active, alphas[:, 0], sides, guess)
-        held = guess * ~active
-        return held + self.systems.solve(
-            active, alphas[:, 0], sides - self.systems.times(held), guess
+        at_bounds = guess * ~active
+        return at_bounds + self.systems.solve(
+            active, alphas[:, 0], sides - self.systems.times(at_bounds), guess
         )
 
     def _revised(
@@ -128,7 +128,9 @@ class BlockPivoting:
     def _past_stall(self, alpha: float, now: Point) -> Array:
         if DEPENDENT * now.alpha < alpha < NEAR * now.alpha:
             return self.path(np.array([np.sqrt(alpha * now.alpha), alpha]), now.alpha, now.coef)[1]
-        coef, rounds = descend(self.systems, self.corr, self.penalty, alpha, now.coef, self.y_unit)
+        coef, rounds = solve_by_active_set(
+            self.systems, self.xy, self.penalty, alpha, now.coef, self.y_unit
+        )
         self.rounds += rounds
         return coef
 

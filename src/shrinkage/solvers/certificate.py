@@ -111,7 +111,9 @@ def _entry_outside(
     entry = np.zeros(len(corr))
     if index is not ALL:
         for block in blocks_of(len(corr), 1 + CACHED_ENTRIES // corr.shape[1]):
-            entries = penalty.entries(corr[block], None if allowance is None else allowance[block])
-            entries[:, index] = 0
-            entry[block] = entries.max(1)
+            entry_alphas = penalty.entry_alphas(
+                corr[block], None if allowance is None else allowance[block]
+            )
+            entry_alphas[:, index] = 0
+            entry[block] = entry_alphas.max(1)
     return entry

@@ -22,7 +22,7 @@ def conjugate_gradients(
         # In the penalty's own metric, iterates that start at zero end at the least norm.
         weak = l2.all() and ridge.max() < WEAK_RIDGE
         metric = 1 / l2 if weak else 1 / (1 + ridge)
-        gradient = problem.corr[target].copy()
+        gradient = problem.xy[target].copy()
         if i and targets[i - 1] == target and not weak:
             coef += coefs[i - 1]
             gradient -= problem.columns.times(coef[None])[0] + ridge * coef

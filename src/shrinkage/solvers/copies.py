@@ -14,11 +14,11 @@ from shrinkage.solvers.tolerances import DEPENDENT, JITTER
 
 def later_copies(problem: Problem, l1: Array, signed: bool) -> Array:
     """Which columns repeat an earlier one of the same penalty. `signed`: only with its sign."""
-    pull = problem.corr[0] if signed else np.abs(problem.corr[0])
+    xy = problem.xy[0] if signed else np.abs(problem.xy[0])
     used = problem.inverse_unit.nonzero()[0]
-    order = used[np.argsort(pull[used])]
+    order = used[np.argsort(xy[used])]
     # Copies are equally correlated with y, which leaves few pairs to look at.
-    tied = np.diff(pull[order]) < DEPENDENT * problem.y_unit[0]
+    tied = np.diff(xy[order]) < DEPENDENT * problem.y_unit[0]
     suspects = np.unique(np.concatenate([order[:-1][tied], order[1:][tied]]))
     copies = np.zeros(problem.features, bool)
     if 0 < len(suspects) <= DENSE_LIMIT:

@@ -63,6 +63,7 @@ class History:
         self._objective, self._losses = objective, [np.zeros(0)]
         self.first_loss = self.best_loss = self.last_loss = float(objective.loss(start[None])[0])
         self.best, self.last, self.best_epoch, self.epochs = start, start, 0, 0
+        self.last_change = np.inf  # of the loss, in the last epoch
 
     def add(self, thetas: list[Array]) -> None:
         """Record the θ after each of some more epochs."""
@@ -72,7 +73,7 @@ class History:
         if losses[lowest] < self.best_loss:
             self.best, self.best_loss = thetas[lowest], losses[lowest]
             self.best_epoch = self.epochs + lowest + 1
-        self.last_change = abs(losses[-1] - losses[-2:][0])  # in the last epoch
+        self.last_change = abs(losses[-1] - (losses[-2] if len(losses) > 1 else self.last_loss))
         self.last, self.last_loss, self.epochs = thetas[-1], losses[-1], self.epochs + len(thetas)
         if self.last_loss <= self.best_loss + ROUNDING * self.first_loss:
             self.best = self.last  # the loss cannot tell them apart, and the later is closer
@@ -100,30 +101,25 @@ def run_descent(
     objective = TextbookObjective(solver, alpha, target, as_given=descent.learning_rate is not None)
     step, first_rate = STEPS[descent.rule], descent.learning_rate or 1 / objective.curvature
     epochs = solver.objective.max_iter or EPOCHS
-    small_gradient = GRADIENT_SHARE * solver.objective.tol * solver.problem.y_unit[target]
 
     theta = objective.kinks.clip(np.zeros(1 + solver.problem.features))
     rate_vector = np.full(len(theta), first_rate)  # NumPy multiplies by it faster than by a number
     history = History(objective, theta)
-    flat = max(solver.objective.tol, ROUNDING) * history.first_loss
     while True:
         last_epoch = min(epochs, history.best_epoch + (descent.patience or epochs))
-        coming = range(history.epochs, min(history.epochs + LOOK_EVERY, last_epoch))
-        rates = _rates(descent, rate_vector, coming, epochs)
+        coming, visited = range(history.epochs, min(history.epochs + LOOK_EVERY, last_epoch)), []
         with np.errstate(all="ignore"):
-            history.add([theta := step(objective, theta, rate) for rate in rates])
+            for rate in _rates(descent, rate_vector, coming, epochs):
+                theta = step(objective, theta, rate)
+                visited.append(theta)
+            history.add(visited)
 
         _refuse_divergence(history, objective, first_rate)
-        if descent.progress and coming[0] // LOOK_EVERY < history.epochs // LOOK_EVERY:
+        if descent.progress and coming.start // LOOK_EVERY < history.epochs // LOOK_EVERY:
             descent.progress(history.epochs, float(history.last_loss))
-        converged = history.last_change <= flat and objective.violation(theta) <= small_gradient
-        ended = history.epochs in (epochs, history.best_epoch + (descent.patience or epochs))
-        if converged or ended:
-            history.best = theta if converged else history.best
-            solution = _certified(solver, objective, history, alpha, target, converged)
-            promised = solver.objective.tol * solver.problem.y_unit[target] ** 2
-            if ended or solution.exact.item() or solution.gaps.item() <= promised:
-                return solution, history
+        must_end = history.epochs in (epochs, history.best_epoch + (descent.patience or epochs))
+        if solution := _solution_if_done(solver, objective, history, alpha, target, must_end):
+            return solution, history
 
 
 def _rates(descent: Descent, rate: Array, coming: range, epochs: int) -> Iterable[Array]:
@@ -141,16 +137,27 @@ def _refuse_divergence(history: History, objective: TextbookObjective, rate: flo
         )
 
 
-def _certified(
+def _solution_if_done(
     solver: Solver,
     objective: TextbookObjective,
     history: History,
     alpha: float,
     target: int,
-    converged: bool,
-) -> Solution:
-    """The best slopes on unit-variance columns, with a gap that counts the intercept's error."""
+    must_end: bool,
+) -> Solution | None:
+    """The best θ with its certificate, once that holds or the descent must end; until then None.
+
+    The certificate is costly, so it waits until the loss is flat and the gradient is small.
+    """
+    tol, y_unit = solver.objective.tol, solver.problem.y_unit[target]
+    flat = history.last_change <= max(tol, ROUNDING) * history.first_loss
+    converged = flat and objective.violation(history.last) <= GRADIENT_SHARE * tol * y_unit
+    if converged:
+        history.best = history.last
+    elif not must_end:
+        return None
     coefs = history.best[None, 1:] * objective.spreads
     found = certify(solver.problem, solver.penalty, np.array([alpha]), ALL, coefs, target)
-    gaps = found.gaps + history.mean_residual**2 / 2
-    return Solution.of_one(ALL, coefs, gaps, found.exact & converged, history.epochs)
+    gaps, exact = found.gaps + history.mean_residual**2 / 2, found.exact & converged
+    done = must_end or exact.item() or gaps.item() <= tol * y_unit**2
+    return Solution.of_one(ALL, coefs, gaps, exact, history.epochs) if done else None

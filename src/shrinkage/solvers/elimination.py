@@ -13,7 +13,7 @@ import numpy as np
 from shrinkage.data.columns import GramColumns
 from shrinkage.data.level_problem import LevelColumns
 from shrinkage.data.storage import Array
-from shrinkage.solvers.active_set import descend
+from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.certificate import rounding_bound
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.fista import carried_on
@@ -35,8 +35,8 @@ class Reduced:
     gram: Array  # among the others
     across: Array  # by level and other column
     diagonal: Array  # among the levels
-    corr: Array
-    level_corr: Array
+    xy: Array
+    level_xy: Array
     penalty: NetPenalty
     level_penalty: NetPenalty
     y_unit: float
@@ -49,9 +49,9 @@ class Reduced:
         """The others' optimum from this start, the levels' optimum, and the steps taken."""
         penalty, hessian, moved = self.penalty, self.gram, np.zeros(len(self.diagonal), bool)
         for steps in range(MOST_STEPS):  # noqa: B007
-            left = self.level_corr - self.across @ coef
+            left = self.level_xy - self.across @ coef
             levels = self.levels(left, alpha)
-            corr = self.corr - self.gram @ coef - levels @ self.across
+            corr = self.xy - self.gram @ coef - levels @ self.across
             violation = np.abs(penalty.violation(coef, penalty.pull(coef, corr, alpha), alpha))
             if violation.max() <= WELL_WITHIN * rounding_bound(
                 np.append(coef, levels), self.y_unit
@@ -62,7 +62,9 @@ class Reduced:
                 hessian, moved = self._schur_complement(moving, alpha), moving
             damped = hessian + DAMPING * violation.max() / self.y_unit * np.eye(len(coef))
             systems = ActiveSystems(GramColumns(damped), penalty.l2)
-            goal, _ = descend(systems, corr + damped @ coef, penalty, alpha, coef, self.y_unit)
+            goal, _ = solve_by_active_set(
+                systems, corr + damped @ coef, penalty, alpha, coef, self.y_unit
+            )
             if (goal == coef).all():
                 break
             coef = self._lowest_towards(goal, coef, left, alpha)
@@ -86,7 +88,7 @@ class Reduced:
             signs = np.where(point == 0, side * np.sign(step), np.sign(point))
             of_penalty = alpha * (self.penalty.l1 * signs + self.penalty.l2 * point) @ step
             of_levels = level_step @ self.levels(left - share * level_step, alpha)
-            return float(gram_step @ point - step @ self.corr + of_levels + of_penalty)
+            return float(gram_step @ point - step @ self.xy + of_levels + of_penalty)
 
         first, (low, high) = slope(0, +1), (0.0, 1.0)
         if first >= 0 or slope(1, -1) <= -first * DAMPING:
@@ -101,13 +103,13 @@ class Reduced:
 
 
 def eliminate_path(
-    columns: LevelColumns, corr: Array, penalty: NetPenalty, alphas: Array, y_unit: float
+    columns: LevelColumns, xy: Array, penalty: NetPenalty, alphas: Array, y_unit: float
 ) -> tuple[Array, int]:
     """Coefficients for decreasing alphas, and the Newton steps taken in all."""
     layout = columns.layout
     levels, smaller = np.split(layout.levels, [layout.largest])
     others = np.concatenate([layout.ordinary, smaller])
-    reduced = _reduced(columns, corr, penalty, levels, others, y_unit)
+    reduced = _reduced(columns, xy, penalty, levels, others, y_unit)
     coefs, steps = np.empty((len(alphas), layout.width)), 0
     coef = before = reduced.penalty.clip(np.zeros(len(others) + 1))
     for i, alpha in enumerate(alphas):
@@ -119,7 +121,7 @@ def eliminate_path(
 
 def _reduced(
     columns: LevelColumns,
-    corr: Array,
+    xy: Array,
     penalty: NetPenalty,
     levels: Array,
     others: Array,
@@ -140,8 +142,8 @@ def _reduced(
         gram=gram,
         across=across,
         diagonal=np.where(diagonal > 0, diagonal, 1),  # a level without rows stays at 0
-        corr=np.append(corr[others], 0),
-        level_corr=corr[levels],
+        xy=np.append(xy[others], 0),
+        level_xy=xy[levels],
         penalty=penalty.take(others).with_free_column(),
         level_penalty=penalty.take(levels),
         y_unit=y_unit,

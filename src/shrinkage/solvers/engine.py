@@ -1,4 +1,9 @@
-"""Solve one target on a working set of columns, by the method that suits its size and penalty."""
+"""Solve one target on a working set of columns, by the method that suits its size and penalty.
+
+FISTA            a set too large to pivot on, very sparse X, or a penalty of another kind
+homotopy         else the lasso, from an optimum
+block pivoting   else: the elastic net, bounds, or a warm start
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +12,7 @@ import numpy as np
 from shrinkage import costs
 from shrinkage.data.problem import Problem
 from shrinkage.data.storage import ALL, Array, Index
-from shrinkage.solvers.active_set import descend
+from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.block_pivoting import BlockPivoting
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.fista import Fista
@@ -33,8 +38,7 @@ class Engine:
     def __post_init__(self) -> None:
         problem, penalty = self.problem, self.whole_penalty
         self.y_unit = float(problem.y_unit[self.target])
-        self.can_pivot = isinstance(penalty, NetPenalty)
-        self.single_pivots = (
+        self.by_homotopy = (
             isinstance(penalty, NetPenalty) and penalty.piecewise_linear and not self.warm
         )
         self.cheap_products = problem.sparse and costs.has_cheap_products(
@@ -61,32 +65,34 @@ class Engine:
         self._take(
             np.concatenate([np.arange(len(wanted))[self.index][staying], wanted.nonzero()[0]])
         )
-        self._tableau.exchange(staying, self.columns.gram(slice(len(staying), len(self.corr))))
+        self._tableau.exchange(staying, self.columns.gram(slice(len(staying), len(self.xy))))
 
     def _take(self, index: Index) -> None:
         self.index, self.columns = index, self.problem.columns.take(index)
-        self.penalty, self.corr = (
+        self.penalty, self.xy = (
             self.whole_penalty.take(index),
-            self.problem.corr[self.target, index],
+            self.problem.xy[self.target, index],
         )
 
     def _could_pivot(self, size: int) -> bool:
         ridged = bool(self.whole_penalty.l2.any())
-        return self.can_pivot and costs.allows_tableau(self.problem.count, size, ridged)
+        return isinstance(self.whole_penalty, NetPenalty) and costs.allows_pivoting(
+            self.problem.count, size, ridged
+        )
 
     def solve(self, alphas: Array, above: float, start: Array) -> tuple[Array, int]:
         """Coefficients on the working set, from the optimum at the alpha `above`; and the steps."""
-        corr, penalty = self.corr, self.penalty
+        xy, penalty = self.xy, self.penalty
         if not above and penalty.in_norm.any() and penalty.bounds is None:  # y is all explained
             return np.tile(start, (len(alphas), 1)), 0
         if self.iterative and (found := self._iterate(alphas, above, start)) is not None:
             return found
         assert isinstance(penalty, NetPenalty)
-        if self.single_pivots:
-            self._tableau = self._tableau or Tableau(self.columns, len(corr))
-            return follow_path(self._tableau, corr, penalty, alphas, start)
+        if self.by_homotopy:
+            self._tableau = self._tableau or Tableau(self.columns, len(xy))
+            return follow_path(self._tableau, xy, penalty, alphas, start)
         systems = ActiveSystems(self.columns, penalty.l2, reuse=self.many_alphas)
-        pivoting = BlockPivoting(systems, corr, penalty, self.y_unit)
+        pivoting = BlockPivoting(systems, xy, penalty, self.y_unit)
         return pivoting.path(alphas, above, start), pivoting.rounds
 
     def _iterate(self, alphas: Array, above: float, start: Array) -> tuple[Array, int] | None:
@@ -94,8 +100,8 @@ class Engine:
         on_trial, limit = self._could_pivot(len(start)), self.max_iter
         if on_trial:
             stride = np.log(above / alphas[-1]) / len(alphas) if 0 < alphas[-1] < above else 1
-            limit = costs.trial_steps(len(start), stride, self.single_pivots)
-        fista = Fista(self.columns, self.corr, self.penalty, self.y_unit, self.tol)
+            limit = costs.trial_steps(len(start), stride, self.by_homotopy)
+        fista = Fista(self.columns, self.xy, self.penalty, self.y_unit, self.tol)
         coefs = fista.path(alphas, start, limit, give_up=on_trial)
         if coefs is None:
             self.iterative = self.cheap_products = False
@@ -112,15 +118,17 @@ class Engine:
             # A row that has broken down is a worse start than the one before it.
             starts = np.array([coefs[i - 1] if i else start, coefs[i]])
             with np.errstate(all="ignore"):
-                losses = np.vecdot(starts, systems.times(starts) / 2 - self.corr)
+                losses = np.vecdot(starts, systems.times(starts) / 2 - self.xy)
                 losses += alphas[i] * penalty.value(starts)
             better = starts[int(losses[1] <= losses[0] + NEGLIGIBLE_GAP * self.y_unit**2)]
-            coefs[i], _ = descend(systems, self.corr, penalty, alphas[i], better, self.y_unit)
+            coefs[i], _ = solve_by_active_set(
+                systems, self.xy, penalty, alphas[i], better, self.y_unit
+            )
         self._tableau = None  # it may have drifted
         return True
 
     def support(self, coefs: Array) -> tuple[Index, Array]:
-        """The columns that are used or outside the norm, and the coefficients on them."""
+        """The columns that are active at some alpha or outside the norm, and their coefficients."""
         used = (coefs.any(0) | ~self.penalty.in_norm).nonzero()[0]
         if isinstance(self.index, slice):
             return (ALL, coefs) if 2 * len(used) > coefs.shape[1] else (used, coefs[:, used])

@@ -45,16 +45,14 @@ class Fista:
     """One target on one working set. `steps` counts the work done."""
 
     columns: Columns
-    corr: Array  # of the columns with y
+    xy: Array  # Z'y
     penalty: Penalty
     y_unit: float
     tol: float
     steps: int = 0
 
     def __post_init__(self) -> None:
-        self.curvature = max(
-            largest_eigenvalue(self.columns.times, len(self.corr), ROUGH_ROUNDS), 1
-        )
+        self.curvature = max(largest_eigenvalue(self.columns.times, len(self.xy), ROUGH_ROUNDS), 1)
 
     def path(self, alphas: Array, start: Array, max_iter: int, give_up: bool) -> Array | None:
         """Coefficients for decreasing alphas. With `give_up`, None once one runs out of steps."""
@@ -68,7 +66,7 @@ class Fista:
         return coefs
 
     def _residual_corr(self, coef: Array) -> Array:
-        return self.corr - self.columns.times(coef[None])[0]
+        return self.xy - self.columns.times(coef[None])[0]
 
     def _minimise(self, alpha: float, coef: Array, max_iter: int) -> tuple[Array, bool]:
         corr = self._residual_corr(coef)
@@ -93,7 +91,7 @@ class Fista:
     def _converged(self, alpha: float, coef: Array, corr: Array) -> bool:
         penalty, variance = self.penalty, self.y_unit**2
         pull, bound = penalty.pull(coef, corr, alpha), rounding_bound(coef, self.y_unit) / 2
-        mean_square = np.array([variance - coef @ (self.corr + corr)])
+        mean_square = np.array([variance - coef @ (self.xy + corr)])
         allowance = bound * ~penalty.in_norm
         gap = duality_gap(
             penalty, np.array([alpha]), coef[None], pull[None], mean_square, 0, allowance

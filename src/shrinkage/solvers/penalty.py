@@ -71,7 +71,7 @@ class Penalty(ABC):
         """Minus the gradient of the loss and the ridge, given the residual's correlations."""
         return corr - alphas * self.l2 * coefs
 
-    def entries(self, corr: Array, allowance: Array | None = None) -> Array:
+    def entry_alphas(self, corr: Array, allowance: Array | None = None) -> Array:
         """For columns at zero with these correlations, the alphas below which they would enter."""
         if self.bounds is not None:  # a bound at zero takes up any pull towards it
             corr = np.where(np.where(corr > 0, self.bounds[1] > 0, self.bounds[0] < 0), corr, 0)

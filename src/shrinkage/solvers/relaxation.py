@@ -4,7 +4,7 @@ import numpy as np
 
 from shrinkage.data.columns import GramColumns
 from shrinkage.data.problem import Problem
-from shrinkage.solvers.active_set import descend
+from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.certificate import rounding_bound
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.penalty import Penalty
@@ -21,7 +21,7 @@ def refit(problem: Problem, penalty: Penalty, solution: Solution) -> Solution:
     unpenalised = NetPenalty.bounds_only(coefs.shape[-1], penalty.take(index).bounds)
     gaps, exact = np.zeros(solution.gaps.shape), np.zeros(solution.gaps.shape, bool)
     for target, (path, refits) in enumerate(zip(solution.coefs, coefs, strict=True)):
-        corr, y_unit = problem.corr[target, index], problem.y_unit[target]
+        xy, y_unit = problem.xy[target, index], problem.y_unit[target]
         for i, coef in enumerate(path):
             chosen = coef.nonzero()[0]
             if i and np.array_equal(chosen, path[i - 1].nonzero()[0]):
@@ -29,7 +29,9 @@ def refit(problem: Problem, penalty: Penalty, solution: Solution) -> Solution:
             elif len(chosen):
                 own = unpenalised.take(chosen)
                 systems = ActiveSystems(columns.take(chosen), own.l2)
-                refits[i, chosen], _ = descend(systems, corr[chosen], own, 0, coef[chosen], y_unit)
+                refits[i, chosen], _ = solve_by_active_set(
+                    systems, xy[chosen], own, 0, coef[chosen], y_unit
+                )
         # The certificate: no chosen column is correlated with the residual beyond rounding.
         left, mean_square = problem.residuals(index, refits, target)
         pull = unpenalised.pull(refits, left[:, index], 0.0) * (path != 0)

@@ -85,7 +85,7 @@ class RidgeSolver:
         if not is_wide(problem):
             system = problem.columns.gram().copy()
             system.flat[:: len(system) + 1] += alpha * self.l2
-            return _solve_if_trusted(system, problem.corr[targets], np.sqrt(len(system)))
+            return _solve_if_trusted(system, problem.xy[targets], np.sqrt(len(system)))
         if not self.l2.all():
             return None
         assert isinstance(problem, DesignProblem)

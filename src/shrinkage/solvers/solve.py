@@ -1,4 +1,14 @@
-"""The way in to the exact solvers: pick the method, and return to the caller's units."""
+"""The way in to the exact solvers. They minimise |y − Zw|² / 2 + alpha · penalty(w).
+
+Z is X with unit-variance columns. A `Problem` holds what is known of Z and y, an `Objective` holds
+the caller's options, and `penalised` turns those into the `Penalty`. For the lasso and elastic net:
+
+    Solver.solve → solve_path (working sets) → Engine (homotopy, block pivoting or FISTA) → certify
+
+Throughout, `xy` is Z'y and `corr` is Z' times a residual: correlations, but in the units of y. The
+`pull` on a coefficient is its `corr` less the ridge's gradient. A fit is `exact` if it is optimal
+to rounding, and `certified` if it is that or within the tolerance.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -46,7 +56,7 @@ class Solver:
 
     def share_drawn(self, alpha: float) -> float:
         """The share of the columns that are pulled to enter the null model at this alpha."""
-        return float(np.mean(self.penalty.entries(self.null_points[0].corr) >= alpha))
+        return float(np.mean(self.penalty.entry_alphas(self.null_points[0].corr) >= alpha))
 
     def fits(self, alphas: Array, start: Array | None = None) -> Fits:
         """The answer in the caller's units. So is a warm `start`, a row for each target."""
@@ -88,7 +98,7 @@ class Solver:
         if problem.features - problem.columns.layout.largest > costs.MOST_BESIDE_LEVELS:
             return None
         y_unit = problem.y_unit.item()
-        coefs, steps = eliminate_path(problem.columns, problem.corr[0], penalty, alphas, y_unit)
+        coefs, steps = eliminate_path(problem.columns, problem.xy[0], penalty, alphas, y_unit)
         found = certify(problem, penalty, alphas, ALL, coefs, 0)
         return (
             Solution.of_one(ALL, coefs, found.gaps, found.exact, steps)

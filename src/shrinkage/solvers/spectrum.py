@@ -83,7 +83,7 @@ def quick_spectrum(problem: Problem, l2: Array) -> Spectrum:
     values = _floored(values)
     basis *= inverse[:, None]
     basis /= np.sqrt(values)
-    return ColumnSpectrum(values, basis, problem.corr @ basis)
+    return ColumnSpectrum(values, basis, problem.xy @ basis)
 
 
 def _floored(values: Array) -> Array:
@@ -154,4 +154,4 @@ def _square_root(problem: Problem) -> tuple[Array, Array, float]:
     values, V = np.linalg.eigh(problem.columns.gram())
     kept = values > JITTER * values[-1]
     singular, V = np.sqrt(values[kept]), V[:, kept]
-    return (V * singular).T, (problem.corr @ V / singular).T, JITTER**0.5 / p
+    return (V * singular).T, (problem.xy @ V / singular).T, JITTER**0.5 / p

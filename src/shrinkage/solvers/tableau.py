@@ -2,8 +2,11 @@
 
 With H the inverse of G[A, A] and U the other columns, the tableau is
     T[A, A] = -H        T[A, U] = H G[A, U]        T[U, U] = G[U, U] - G[U, A] H G[A, U].
-Sweeping column j in or out subtracts a matrix of rank one. Recent changes are kept as their
-factors, and applied to the whole tableau in one matrix product once there are enough of them.
+To *sweep* column j is to move it into A (side −1) or out of it (side +1). With d = T[j, j],
+    T[i, k] -= T[i, j] T[j, k] / d        T[j, k] *= −side / d        T[j, j] = −1 / d.
+All three are T − u u' / d, where u is row j with u[j] = d + side, and 2 side added to T[j, j].
+So a sweep subtracts a matrix of rank one. Recent ones are kept as their factors, and applied to
+the whole tableau in one matrix product once there are enough of them.
 """
 
 from collections.abc import Callable

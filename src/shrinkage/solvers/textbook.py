@@ -27,16 +27,12 @@ class TextbookObjective:
     """X is the caller's columns after `scale` if `as_given`, or else centred unit-variance ones."""
 
     def __init__(self, solver: Solver, alpha: float, target: int, as_given: bool) -> None:
-        problem, scale = solver.problem, solver.objective.scale
-        used = problem.inverse_unit > 0
+        problem, used = solver.problem, solver.problem.inverse_unit > 0
         # The data is held as unit-variance columns Z, and X = means + Z * spreads.
         self._Z, self.spreads = problem.columns, np.ones(problem.features)
         means, self._y_mean = np.zeros(problem.features), 0.0
         if as_given:
-            centre, unit = problem.scaling(scale) if scale else (0.0, 1.0)
-            self.spreads = np.where(used, 1 / ((problem.inverse_unit + ~used) * unit), 1.0)
-            means = (problem.centre - centre) / unit * used * problem.intercept
-            self._y_mean = problem.y_centre[target]
+            (means, self.spreads), self._y_mean = _after_scaling(solver), problem.y_centre[target]
         self._means = _with_intercept(problem.intercept, means)  # of the ones, and of X
 
         self.l2 = _with_intercept(0, alpha * solver.penalty.l2 * self.spreads**2 * used)
@@ -47,7 +43,7 @@ class TextbookObjective:
         )
         self.kinks = NetPenalty(self.l1, np.zeros_like(self.l1), bounds)  # all that is not smooth
 
-        covariances = _with_intercept(0, problem.corr[target] * self.spreads)
+        covariances = _with_intercept(0, problem.xy[target] * self.spreads)
         self._xy = covariances + self._means * self._y_mean  # X'y / n
         self._yy = problem.y_unit[target] ** 2 + self._y_mean**2  # y'y / n
         # The Hessian, X'X / n + diag(l2), is formed where the moments are at hand.
@@ -58,7 +54,7 @@ class TextbookObjective:
             self._hessian_times = self._hessian.dot
 
     def gradient(self, theta: Array) -> Array:
-        """Of the smooth terms."""
+        """Of the smooth terms: X'(Xθ − y) / n + l2 θ, which is (X'X / n + l2) θ − X'y / n."""
         gradient = self._hessian_times(theta)
         gradient -= self._xy
         return gradient
@@ -94,6 +90,15 @@ class TextbookObjective:
     def mean_residual(self, theta: Array) -> float:
         """How far the intercept is below the best one for these slopes."""
         return float(self._y_mean - theta @ self._means)
+
+
+def _after_scaling(solver: Solver) -> tuple[Array, Array]:
+    """The means and standard deviations of the caller's columns, once `scale` is applied."""
+    problem, scale = solver.problem, solver.objective.scale
+    used = problem.inverse_unit > 0  # a constant column is left at zero
+    subtracted, divisor = problem.scaling(scale) if scale else (0.0, 1.0)
+    means = (problem.centre - subtracted) / divisor * used * problem.intercept
+    return means, np.divide(1, problem.inverse_unit * divisor, out=np.ones(len(used)), where=used)
 
 
 def _with_intercept(first: float, rest: Array) -> Array:

@@ -2,7 +2,8 @@
 
 A *run* is a stretch of alphas that one working set is expected to serve. The certificate looks at
 every column for the whole run in one matrix product. The run is kept up to the first alpha at
-which a column outside the set should have entered, and that column joins the next set.
+which a column outside the set should have entered, and that column joins the next set. Where the
+next wanted alpha is too far for one run, a *rung* on the way is solved, and left out of the result.
 """
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from shrinkage import costs
 from shrinkage.data.problem import GramProblem, Problem
 from shrinkage.data.storage import ALL, Array
-from shrinkage.solvers.active_set import descend
+from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.certificate import Certificate, certify, rounding_bound
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.engine import Engine
@@ -19,6 +20,7 @@ from shrinkage.solvers.result import BY_ALPHA, Point, Solution, joined
 from shrinkage.solvers.screening import entry_forecast, likely_columns
 from shrinkage.solvers.systems import ActiveSystems
 
+NO_COLUMNS = np.zeros(0, int)
 DEEPEST_RUNG = 1e-9  # of the first alpha: below it, intermediate alphas are no help
 TREND_ALPHAS = 3  # a column's trend is measured over this many steps back
 MISSED_SHARE = 1 / 4  # of a working set: a long step makes most columns look missed, and few are
@@ -26,19 +28,21 @@ MISSED_SHARE = 1 / 4  # of a working set: a long step makes most columns look mi
 
 def null_point(problem: Problem, penalty: Penalty, target: int) -> Point:
     """Where the path starts: only free features are fitted, and the first other is about to be."""
-    corr, coef = problem.corr[target], penalty.clip(np.zeros(problem.features))
-    held = (penalty.free | (coef != 0)).nonzero()[0]  # free, or kept from zero by a bound
-    if len(held):
-        inner, y_unit = penalty.take(held), problem.y_unit[target]
+    corr, coef = problem.xy[target], penalty.clip(np.zeros(problem.features))
+    nonzero = (penalty.free | (coef != 0)).nonzero()[0]  # free, or kept from zero by a bound
+    if len(nonzero):
+        inner, y_unit = penalty.take(nonzero), problem.y_unit[target]
         lower, upper = (
-            np.where(inner.free, b, coef[held]) for b in inner.bounds or (-np.inf, np.inf)
+            np.where(inner.free, b, coef[nonzero]) for b in inner.bounds or (-np.inf, np.inf)
         )
-        pinned = NetPenalty.bounds_only(len(held), (lower, upper))
-        systems = ActiveSystems(problem.columns.take(held), pinned.l2)
-        coef[held], _ = descend(systems, corr[held], pinned, 0.0, coef[held], y_unit)
-        corr = problem.residuals(held, coef[held][None], target)[0][0]
+        pinned = NetPenalty.bounds_only(len(nonzero), (lower, upper))
+        systems = ActiveSystems(problem.columns.take(nonzero), pinned.l2)
+        coef[nonzero], _ = solve_by_active_set(
+            systems, corr[nonzero], pinned, 0.0, coef[nonzero], y_unit
+        )
+        corr = problem.residuals(nonzero, coef[nonzero][None], target)[0][0]
         corr *= np.abs(corr) > rounding_bound(coef, y_unit)
-    return Point(float((penalty.entries(corr) * penalty.in_norm).max()), coef, corr)
+    return Point(float((penalty.entry_alphas(corr) * penalty.in_norm).max()), coef, corr)
 
 
 def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:
@@ -47,25 +51,26 @@ def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:
         engine.work_on(ALL)
         return _solve_run(engine, alphas, start)[0]
     features, before, now = engine.problem.features, start, start
-    runs, remaining, missed = [], alphas, np.zeros(0, int)
+    runs, remaining, missed = [], alphas, NO_COLUMNS
     while len(remaining):
-        entries = entry_forecast(engine.whole_penalty, before, now, missed)
-        index, reach = likely_columns(entries, now, alphas[-1], engine.cheap_products)
+        entry_alphas = entry_forecast(engine.whole_penalty, before, now, missed)
+        index, reach = likely_columns(entry_alphas, now, alphas[-1], engine.cheap_products)
         reach = reach if now.alpha > DEEPEST_RUNG * start.alpha else 0
         wanted = remaining[remaining >= reach]
-        run = wanted if len(wanted) else np.array([reach])  # a rung on the way to a distant alpha
+        run = wanted if len(wanted) else np.array([reach])  # a rung
 
         engine.work_on(index)
         solution, certificate = _solve_run(engine, run, now)
         left_out = _wrongly_left_out(engine, certificate, run)
-        good = int(left_out.any(1).argmax()) if left_out.any() else len(run)
+        kept_count = int(left_out.any(1).argmax()) if left_out.any() else len(run)
 
-        missed = _with_worst_missed(missed[:0] if good else missed, left_out, certificate, engine)
-        if good and len(wanted):
-            runs.append(solution.head(good))
-            remaining = remaining[good:]
-        if good and run[good - 1] < now.alpha:
-            before, now = _last_points(run[:good], solution, certificate, now)
+        still_missed = missed if kept_count == 0 else NO_COLUMNS  # progress wipes the slate
+        missed = _with_worst_missed(still_missed, left_out, certificate, engine)
+        if kept_count > 0 and len(wanted):
+            runs.append(solution.head(kept_count))
+            remaining = remaining[kept_count:]
+        if kept_count > 0 and run[kept_count - 1] < now.alpha:
+            before, now = _last_points(run[:kept_count], solution, certificate, now)
     return joined(runs, features, BY_ALPHA)
 
 
@@ -82,15 +87,15 @@ def _solve_run(engine: Engine, alphas: Array, start: Point) -> tuple[Solution, C
     """Solve on the working set, certify, and repair what rounding or a tie has spoilt."""
     start_coef = start.coef[engine.index]
     coefs, steps = engine.solve(alphas, start.alpha, start_coef)
-    solution, certificate = _certified(engine, alphas, coefs, steps)
+    solution, certificate = _with_certificate(engine, alphas, coefs, steps)
     if not certificate.exact.all():
         spoilt = ~certificate.exact & ~_wrongly_left_out(engine, certificate, alphas).any(1)
         if engine.repair(alphas, coefs, spoilt.nonzero()[0], start_coef):
-            return _certified(engine, alphas, coefs, steps)
+            return _with_certificate(engine, alphas, coefs, steps)
     return solution, certificate
 
 
-def _certified(
+def _with_certificate(
     engine: Engine, alphas: Array, coefs: Array, steps: int
 ) -> tuple[Solution, Certificate]:
     index, used = engine.support(coefs)
@@ -104,8 +109,8 @@ def _wrongly_left_out(engine: Engine, certificate: Certificate, alphas: Array) -
     if engine.index is ALL or not len(doubtful):
         return np.zeros((len(alphas), 0), bool)
     left_out = np.zeros(certificate.corr.shape, bool)
-    entries = engine.whole_penalty.entries(certificate.corr[doubtful])
-    left_out[doubtful] = entries > alphas[doubtful, None]
+    entry_alphas = engine.whole_penalty.entry_alphas(certificate.corr[doubtful])
+    left_out[doubtful] = entry_alphas > alphas[doubtful, None]
     left_out[:, engine.index] = False
     return left_out
 
@@ -115,10 +120,10 @@ def _with_worst_missed(
 ) -> Array:
     """The columns that the next working set must hold, whatever their forecast."""
     new = np.flatnonzero(left_out.any(0))
-    room = max(costs.SPARE, len(known), int(MISSED_SHARE * len(engine.corr)))
+    room = max(costs.SPARE, len(known), int(MISSED_SHARE * len(engine.xy)))
     if len(new) > room:
-        entries = engine.whole_penalty.entries(certificate.corr[left_out.any(1).argmax()])
-        new = new[np.argpartition(-entries[new], room)[:room]]
+        entry_alphas = engine.whole_penalty.entry_alphas(certificate.corr[left_out.any(1).argmax()])
+        new = new[np.argpartition(-entry_alphas[new], room)[:room]]
     return np.concatenate([known, new])
 
 

@@ -1,6 +1,8 @@
 """Tune and fit each model for each outer split, and once more on all rows.
 
-`selection/nesting.py` explains the splits. Nothing here looks at a split's test rows.
+`selection/nesting.py` explains the splits. No coefficient, scaling or choice rests on a split's
+test rows. Two things are shared by all splits: the schema, which is learned without the target, and
+the ends of each grid of alphas, which only say where to look.
 """
 
 import warnings
@@ -74,17 +76,20 @@ def train(prepared: Prepared, settings: Settings, runner: Runner) -> Trained:
     lineup, predictors = Lineup.of(settings, len(prepared.schema.labels())), []
     for splits, schema, dataset in _datasets(prepared, plan, lineup, settings):
         candidates = lineup.candidates(dataset.problem(splits[-1].train), settings)
-        curves_by_split, own = _curves(dataset, plan, splits, candidates, settings, runner), []
+        curves_by_split = _curves(dataset, plan, splits, candidates, settings, runner)
+        of_dataset = []
         for split, curves in zip(splits, curves_by_split, strict=True):
-            problem = dataset.problem(split.train)
-            tuned = _tuned_fits(
-                problem, lineup, candidates, curves, settings, quietly=bool(split.test)
-            )
-            own.append(_predictors(schema, tuned, problem))
-        predictors += _smeared(dataset, target, splits, own) if target.transform else own
-    # The final split came last.
-    outliers = dataset.problem().count - problem.count if settings.drop_outliers else 0
-    return Trained(plan, predictors[:-1], predictors[-1], tuned, problem, outliers)
+            problem, is_final = dataset.problem(split.train), split == plan.nesting.final
+            tuned = _tuned_fits(problem, lineup, candidates, curves, settings, quietly=not is_final)
+            of_dataset.append(_predictors(schema, tuned, problem))
+            if is_final:
+                outliers = dataset.problem().count - problem.count if settings.drop_outliers else 0
+                final_fits, final_problem = tuned, problem
+        predictors += (
+            _smeared(dataset, target, splits, of_dataset) if target.transform else of_dataset
+        )
+    *outer, final = predictors
+    return Trained(plan, outer, final, final_fits, final_problem, outliers)
 
 
 def _datasets(
@@ -99,10 +104,14 @@ def _datasets(
     sample_folds = plan.fold_of(prepared.profile.sampled)
     for split in splits:
         training = prepared.profile.sample.filter(np.isin(sample_folds, split.train))
-        own = clipped(schema, training) if settings.clip else schema
+        its_schema = clipped(schema, training) if settings.clip else schema
         fences = Fences.of(schema, training) if settings.drop_outliers else Fences({})
         fold_of = partial(_fold_or_outlier, plan, fences)
-        yield [split], own, dataset_of(table, Encoder(own), fold_of, folds + 1, scales)
+        yield (
+            [split],
+            its_schema,
+            dataset_of(table, Encoder(its_schema), fold_of, folds + 1, scales),
+        )
 
 
 def _fold_or_outlier(plan: FoldPlan, fences: Fences, batch: TypedBatch) -> Array:
@@ -130,8 +139,8 @@ def _curves(
         for split in runner.track(splits, "Choosing"):
             problem = dataset.problem(split.train)
             solvers = [Solver(problem, candidate.objective) for candidate in candidates]
-            own, own_shortfall = tune(Foldless(solvers, settings.select), candidates)
-            curves, shortfall = curves + own, max(shortfall, own_shortfall)
+            its_curves, its_shortfall = tune(Foldless(solvers, settings.select), candidates)
+            curves, shortfall = curves + its_curves, max(shortfall, its_shortfall)
     warn_if_short(shortfall, "A fit used to choose alpha")
     return curves
 
@@ -188,9 +197,11 @@ def _smeared(
     sums = dataset.rows.reduce(partial(_smearing_sums, target, splits, predictors), total)
     return [
         replace(
-            own, intercepts=own.intercepts + target.transformed(means[:-1]), baseline=means.item(-1)
+            each,
+            intercepts=each.intercepts + target.transformed(means[:-1]),
+            baseline=means.item(-1),
         )
-        for own, means in zip(predictors, sums[:, :-1] / sums[:, -1:], strict=True)
+        for each, means in zip(predictors, sums[:, :-1] / sums[:, -1:], strict=True)
     ]
 
 
@@ -199,9 +210,9 @@ def _smearing_sums(
 ) -> Array:
     """By split, over its training rows: sums of each model's exp(residual), of y, and of 1."""
     sums = []
-    for split, own in zip(splits, predictors, strict=True):
+    for split, each in zip(splits, predictors, strict=True):
         weight = batch.within(split.train).weights
-        residuals = batch.y - linear_predictor(batch.X, own.coefs, own.intercepts)
+        residuals = batch.y - linear_predictor(batch.X, each.coefs, each.intercepts)
         logs = np.column_stack([residuals, batch.y, np.zeros(len(batch))])
         sums.append(weight[weight > 0] @ target.predicted(logs[weight > 0]))
     return np.array(sums)
