@@ -212,4 +212,5 @@ def main() -> None:
         cause = f"{error.filename}: {error.strerror}." if error.filename else with_flags(str(error))
         sys.exit(f"Error: {visible(cause)}")
     except (ValueError, pl.exceptions.PolarsError) as error:
-        sys.exit(f"Error: {visible(with_flags(str(error)))}")
+        problems = with_flags(str(error)).split("\n- ")
+        sys.exit("Error: " + "\n- ".join(map(visible, problems)))

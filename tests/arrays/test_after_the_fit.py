@@ -1,8 +1,11 @@
 """Relaxed and adaptive lasso, selection without folds, and stability selection."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, model_selection
 from sklearn.datasets import load_diabetes
@@ -144,3 +147,29 @@ def test_features_that_enter_together_share_the_picks():
     X = np.random.default_rng(0).standard_normal((50_000, 20))
     found = stability_selection(X, X[:, :4].sum(1), samples=20, penalty_factor=np.arange(20) < 19)
     assert found.frequencies[:4].sum() == pytest.approx(found.picks) and found.frequencies[19] == 1
+
+
+def test_the_standard_error_of_leave_one_out_is_that_of_its_squares():
+    found = RidgeCV([3], store_cv_results=True).fit(*planted(40, 5))
+    assert found.curve_.standard_error == pytest.approx(found.cv_results_.std(ddof=1) / np.sqrt(40))
+
+
+def test_extended_bic_adds_the_logarithm_of_the_number_of_such_models():
+    X, y = planted(60, 20)
+    extended, plain = (LassoCV([0.5], cv=name).fit(X, y) for name in ("ebic", "bic"))
+    ways = math.comb(20, np.count_nonzero(plain.coef_))
+    assert extended.curve_.mean - plain.curve_.mean == pytest.approx(np.log(ways))
+
+
+def test_the_adaptive_power_on_uncorrelated_features():
+    """There each slope is a soft threshold, whose sizes go as one over the first slopes' power."""
+    X, slopes = scipy.linalg.hadamard(64)[:, 1:3], np.array([4.0, 2.0])
+    for power in (1, 2):
+        shrunk = slopes - AdaptiveLassoCV([0.05], power=power).fit(X, X @ slopes).coef_
+        assert shrunk[1] / shrunk[0] == pytest.approx(2**power)
+
+
+def test_half_samples_come_in_complementary_pairs():
+    """Each feature rests on one row, so it can be picked in just one half of a pair."""
+    found = stability_selection(np.eye(12)[:, :11], 2.0 ** np.arange(12), samples=10, picks=11)
+    assert found.frequencies.max() == 0.5

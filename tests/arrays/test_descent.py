@@ -192,3 +192,21 @@ def test_each_rule_refuses_a_rate_just_past_the_stable_one(solver, shape):
     with pytest.raises(ValueError, match="diverged") as raised:
         Ridge(1e-6, solver=solver, learning_rate=1.2 * limit, decay=False).fit(X, y)
     assert 0.4 * limit < float(str(raised.value).split("columns is ")[1].split(";")[0]) < limit
+
+
+@stops_short
+def test_subgradient_steps_shrink_with_the_square_of_the_epochs_left():
+    X, y = planted(30, 3)
+    w, b = np.zeros(3), 0.0
+    for epoch in range(20):
+        error, rate = X @ w + b - y, 0.05 * (1 - epoch / 20) ** 2
+        w, b = w - rate * (X.T @ error / 30 + 0.1 * np.sign(w)), b - rate * error.mean()
+    model = Lasso(0.1, solver="subgradient", learning_rate=0.05, max_iter=20).fit(X, y)
+    assert_allclose([model.intercept_, *model.coef_], [b, *w])
+
+
+@stops_short
+def test_the_gap_of_a_descent_counts_its_intercept():
+    X, y = planted(30, 3)
+    model = Ridge(solver="gradient", learning_rate=0.05, max_iter=3).fit(X - X.mean(0), y + 100)
+    assert model.dual_gap_ > np.mean(y + 100 - model.intercept_) ** 2 / 2

@@ -167,3 +167,8 @@ def test_the_scikit_learn_twin_predicts_the_same(name, targets):
     assert type(twin) is getattr(linear_model, name.removesuffix("CV").removeprefix("Relaxed"))
     assert twin.alpha == getattr(model, "alpha_", 1)
     assert_allclose(pickle.loads(pickle.dumps(twin)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("shape", [(500, 40), (40, 500)])
+def test_a_pickle_holds_nothing_of_the_training_rows(shape):
+    assert len(pickle.dumps(shrinkage.Ridge().fit(*planted(*shape)))) < 8 * shape[1] + 1500

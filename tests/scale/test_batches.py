@@ -51,7 +51,7 @@ def test_a_bad_cell_in_the_last_batch_is_named(in_batches, tmp_path):
     path.write_text(homes(600).to_csv(index=False) + "about 12,Ashby,1,2021-01-01,5\n")
     in_batches(2000)
     with pytest.raises(ValueError, match="row 602, column 'area': 'about 12'"):
-        shrinkage.fit(path, "price")
+        shrinkage.fit(path, "price", strict=True)
 
 
 def test_the_sample_does_not_depend_on_the_batches(in_batches, tmp_path, monkeypatch):

@@ -95,7 +95,7 @@ def test_workers_read_the_files(cluster, folder):
     with (folder / "part-4.csv").open("a") as file:
         file.write("about 12,Ashby,1,2021-01-01,5\n")
     with pytest.raises(ValueError, match=r"part-4\.csv, row 135"):
-        shrinkage.fit(folder, "price", scheduler=cluster.scheduler_address)
+        shrinkage.fit(folder, "price", scheduler=cluster.scheduler_address, strict=True)
 
 
 def test_a_local_cluster(folder):

@@ -93,7 +93,7 @@ def test_an_impossible_time_is_no_date(time):
     table = hourly()
     table.loc[3, "at"] = f"2024-01-10 {time}"
     with pytest.raises(ValueError, match=r"row 4, column 'at'.* is not a date"):
-        fit(table)
+        fit(table, strict=True)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import shrinkage
 from reference import assert_same_model, homes, planted
-from shrinkage.tables.table import TypedBatch
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.workflow.fold_plan import fold_plan
 from shrinkage.workflow.settings import Settings
 
@@ -190,7 +190,7 @@ def test_a_stand_in_is_pointed_out_with_its_flag():
     marked, empty = (
         table.assign(age=table.age.mask(table.index % 9 == 0, value)) for value in (-999, np.nan)
     )
-    assert "--na=-999" in notes(marked)
+    assert "--na 'age=-999'" in notes(marked)
     assert_same_model(
         shrinkage.fit(marked, "price", na=-999, **QUICK), shrinkage.fit(empty, "price", **QUICK)
     )
@@ -290,3 +290,24 @@ def test_notes_on_public_tables(data_dir):
         "plain target does better"
         in shrinkage.fit(data_dir / "hitters.csv", "Salary", log_target=True).notes[0]
     )
+
+
+def test_a_small_table_s_folds_each_get_one_of_the_largest_targets():
+    _, y, table = numeric(100)
+    assert sorted(folds_of(table)[0][np.argsort(y)[-10:]]) == list(range(10))
+
+
+def test_clipping_and_smearing_are_learned_without_the_test_rows():
+    _, _, table = numeric(100)
+    table["y"], held = np.exp(table.y / 4), folds_of(table, test_size=0.25)[0] == 10
+    table.loc[held, "x0"] *= 3
+    options = {"clip": True, "log_target": True, **QUICK}
+    found = shrinkage.fit(table, "y", test_size=0.25, **options)
+    predicted = shrinkage.fit(table[~held], "y", **options).predict(table[held])
+    assert found.rmse == pytest.approx(shrinkage.rmse(table.y[held], predicted))
+    assert found.mae == pytest.approx(shrinkage.mae(table.y[held], predicted))
+
+
+def test_a_useless_model_says_so():
+    noise = pd.DataFrame(np.random.default_rng(0).standard_normal((40, 20))).add_prefix("x")
+    assert "no better than the mean" in notes(noise, "x0")

@@ -54,7 +54,7 @@ def test_damaged_tables(seed, tmp_path):
         assert np.isfinite(model.rmse) and not any(
             name.startswith(("area=", "age=")) for name in model.coefficients
         )
-        assert model.rows >= 29 or "without a target" in " ".join(model.notes) or b'"' in data, data
+        assert model.rows >= 29 or "Left out" in " ".join(model.notes) or b'"' in data, data
     assert fitted > 3
 
 

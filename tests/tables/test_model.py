@@ -150,3 +150,17 @@ def test_a_null_figure_of_format_version_1_opens(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(stored))
     model = shrinkage.load(tmp_path / "model.json")
     assert np.isnan(model.r2) and model.saved.coefficients == stored["coefficients"]
+
+
+def test_an_interval_takes_the_residuals_of_the_documented_rank(model):
+    middle, lower, upper = model.predict([900, "Ashby", 5], interval=0.9)[0]
+    rank, residuals = int(121 * 0.05), model.saved.residuals
+    assert_allclose([lower - middle, upper - middle], [residuals[rank - 1], residuals[-rank]])
+
+
+def test_rare_and_unseen_levels_share_one_coefficient():
+    kinds = ["a", "b"] * 20 + [f"rare {i}" for i in range(10)]
+    table = {"kind": kinds, "y": [1, 2] * 20 + [9] * 10}
+    assert_allclose(
+        shrinkage.fit(table, "y", model="ridge", alpha=1e-9).predict({"kind": "new"}), 9
+    )

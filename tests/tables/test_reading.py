@@ -183,9 +183,7 @@ REFUSED = {
     r"row 8: it has 6 cells": with_cell(8, 0, "1,200"),
     r"row 122: it has 2 cells": CLEAN + "1200,Ash",
     r"quotation mark": with_cell(8, 1, '"Ashby'),
-    r"row 2, column 'area': 'sq ft' .* units": "\n".join(
-        [LINES[0], "sq ft,,years,,1000", *LINES[1:]]
-    ),
+    r"row 2 is a row of units": "\n".join([LINES[0], "sq ft,,years,,1000", *LINES[1:]]),
     r"row 122 is a totals row": CLEAN + TOTALS,
     r"row 122 is a totals row, labelled 'Total'": CLEAN + ",Total,,,5\n",
     r"usual currency \$": written(area=lambda v: f"${v}" if v > 900 else f"€{v}"),
@@ -193,7 +191,7 @@ REFUSED = {
     r"usual unit, 'm'": written(area=lambda v: f"{v} m" if v > 900 else f"{v} cm"),
     r"ambiguous.*dates=": written(sold=lambda d: f"{d.day % 12 + 1}/{d.month}/2021"),
     r"thousands separator.*decimal=": written(";", area="{:,.0f}".format, price="{:,.0f}".format),
-    r"two columns named 'area'": CLEAN.replace("town", "area", 1),
+    r"two columns named 'price'": CLEAN.replace("town", "price", 1),
     r"starts with \^ and ends with": CLEAN.replace("town", "^t.*$", 1),
     r"is empty": "",
     r"no rows": LINES[0],
@@ -205,7 +203,7 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_doubtful_file_gets_a_message(cause, saved):
     with pytest.raises(ValueError, match=cause):
-        fit(saved(REFUSED[cause]))
+        fit(saved(REFUSED[cause]), strict=True)
 
 
 def test_flags_settle_what_is_ambiguous(saved):
@@ -289,4 +287,5 @@ def test_levels_carry_over_between_formats(saved):
 
 def test_a_totals_row_is_not_scored(saved, clean):
     with pytest.raises(ValueError, match="row 122 is a totals row"):
-        clean.score(saved(CLEAN + TOTALS))
+        clean.score(saved(CLEAN + TOTALS), strict=True)
+    assert clean.score(saved(CLEAN + TOTALS)) == clean.score(TABLE)

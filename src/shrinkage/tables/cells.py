@@ -1,22 +1,19 @@
-"""Reading the text of cells as numbers and levels."""
+"""Cells at first sight: what is missing, and what is a label."""
 
 import json
 from collections.abc import Sequence
-from typing import Literal
 
 import polars as pl
 
-Mark = Literal[".", ","]
+from shrinkage.tables.amounts import as_numbers
 
 # What people and programs write for a missing number. In a text column these are levels.
 NO_NUMBER = [
     *("na", "n/a", "n.a.", "nan", "-nan", "nat", "<na>", "null", "none", "nil", "missing", "\\n"),
     *("?", "-", "--", ".", "..", "–", "—"),
     *("#div/0!", "#n/a", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+    *("未知", "暂无", "暂无数据", "暂无资料", "无", "无数据", "不详", "缺失", "空", "不明", "/"),
 ]
-CURRENCY = "[$€£¥₹]"
-_AMOUNT = r"[-+]?[\d.,](?:[\d.,' ]*[\d.])?(?:[eE][-+]?\d+)?"
-_WITH_UNIT = rf"^(?<amount>{_AMOUNT}) ?(?<unit>[^\d\s.,:/+-][^\d,]{{0,11}}[23]?)?$"
 # pandas' codes for the length of a period, as NumPy's units.
 PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m"}
 
@@ -30,13 +27,13 @@ def tidy(series: pl.Series, as_written: bool = False) -> pl.Series:
         series = _without_extension(series, series.dtype)
     dtype = series.dtype
     if as_written and dtype.is_numeric():
-        return _without_nan(series.cast(pl.Float64))
+        return without_nan(series.cast(pl.Float64))
     if as_written and dtype == pl.Duration:
         return series.dt.total_milliseconds() / 1000
     if dtype == pl.Float16:  # by the few digits that it is written with
-        return _without_nan(pl.Series(series.name, series.to_numpy().astype(str).astype(float)))
+        return without_nan(pl.Series(series.name, series.to_numpy().astype(str).astype(float)))
     if dtype.is_float():
-        return _without_nan(series)
+        return without_nan(series)
     if dtype.is_integer():
         return series
     if dtype == pl.Duration:
@@ -104,45 +101,12 @@ def _plain_values(text: pl.Series) -> pl.Series:
     return point.fill_null(comma).set((point != comma).fill_null(False), None)
 
 
-def _without_nan(series: pl.Series) -> pl.Series:
+def without_nan(series: pl.Series) -> pl.Series:
     return series.fill_nan(None) if series.is_nan().any() else series
 
 
 def is_no_number(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().is_in(NO_NUMBER)
-
-
-def amounts_and_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Split cells such as `$1,200` or `12 kg`. The amount is null where a cell is no such thing."""
-    text = text.str.normalize("NFKC").str.replace_many(["−", "’"], ["-", "'"])
-    text = text.str.replace(r"^\((.*)\)$", "-$1")  # accountants' negatives
-    text = text.str.replace(rf"^([-+]?){CURRENCY} ?| ?{CURRENCY}$", "$1")
-    groups = text.str.extract_groups(_WITH_UNIT).struct
-    return groups.field("amount"), groups.field("unit").fill_null("").str.replace(
-        r"(\p{L}{3})s$", "$1"
-    )
-
-
-def as_numbers(amounts: pl.Series, mark: Mark) -> pl.Series:
-    """The amounts read with this decimal mark; null where that reading is impossible."""
-    other = "," if mark == "." else "."
-    grouped = rf"[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    valid = amounts.str.contains(rf"^[-+]?(?:{grouped}|\d*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?$")
-    digits = amounts.str.replace_all(f"[{other}' ]", "").str.replace(mark, ".", literal=True)
-    return digits.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
-
-
-def numbers(series: pl.Series, mark: Mark, percent: float = 0.01) -> pl.Series:
-    """A tidy column as floats, null wherever it holds no number. `percent` is what 1% counts as."""
-    if series.dtype != pl.String:
-        return series.cast(pl.Float64)
-    if mark == ".":
-        simple = series.cast(pl.Float64, strict=False)
-        if simple.null_count() == series.null_count():
-            return _without_nan(simple)
-    amounts, units = amounts_and_units(series)
-    values = as_numbers(amounts, mark).alias(series.name)
-    return values.zip_with(units != "%", values / (1 / percent))
 
 
 def levels(series: pl.Series, numeric: bool, as_written: bool = False) -> pl.Series:

@@ -1,30 +1,23 @@
 """What a model knows of each input column: how to parse new cells, and its plain terms."""
 
-from dataclasses import dataclass
 from typing import Annotated, Self
 
 import msgspec
 import polars as pl
 
 from shrinkage.data.storage import Array
-from shrinkage.tables.cells import Mark, level_keys
+from shrinkage.tables.amounts import Mark
+from shrinkage.tables.cells import level_keys
+from shrinkage.tables.formats import Conventions, Format
 from shrinkage.tables.record import Record
-from shrinkage.tables.survey import Evidence, Format, date_format, number_format
-from shrinkage.tables.terms import IsMissing, Levels, Term, Value, calendar_terms
+from shrinkage.tables.survey import Evidence
+from shrinkage.tables.terms import IsMissing, Levels, Term, Value, calendar_terms, hour_terms
 from shrinkage.tables.times import Order
 
 OTHER_SPELLINGS = {"true": ("1", "T", "yes"), "false": ("0", "F", "no")}
 FEW_LEVELS = 100  # among more, a missing cell that has no column counts as a rare level
+Hour = Annotated[int, msgspec.Meta(ge=0, lt=24)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-
-
-@dataclass(frozen=True)
-class Conventions:
-    """How a table writes what its cells alone may leave in doubt."""
-
-    mark: Mark | None
-    order: Order | None
-    as_written: bool  # see `Reading`
 
 
 class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
@@ -34,6 +27,11 @@ class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
     low: float
     high: float
     clip: tuple[float, float] | None = None
+
+    @property
+    def input(self) -> str:
+        """The table's column that it is read from."""
+        return self.name
 
     def _value_terms(self, label: str) -> list[Term]:
         inputs = (self.name,)
@@ -48,14 +46,19 @@ class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
 class Number(Quantity, frozen=True, kw_only=True, tag="number"):
     mark: Mark = "."
     unit: str = ""
+    inside: str | None = None  # the column of text in which the number stands before that unit
+
+    @property
+    def input(self) -> str:
+        return self.inside or self.name
 
     def terms(self) -> list[Term]:
         return self._value_terms(self.name)
 
     def format(self, found: Evidence, conventions: Conventions) -> Format:
-        # A percentage is a plain fraction, which is how a workbook holds it.
-        also = ["", "%"] if self.unit == "" and not conventions.as_written else [""]
-        return number_format(self.name, found, conventions.mark, self.unit, also)
+        if self.inside:
+            return Format("inside", self.mark, unit=self.unit, source=self.inside)
+        return conventions.number_format(self.name, found, self.unit)
 
     def clipped(self, low: float, high: float) -> Self:
         return msgspec.structs.replace(self, clip=(low, high))
@@ -65,13 +68,25 @@ class Date(Quantity, frozen=True, kw_only=True, tag="date"):
     """A trend in days since 1970, and the local month, weekday and hour as categories."""
 
     order: Order | None  # of day and month, if the training dates showed one
-    hours: list[Annotated[int, msgspec.Meta(ge=0, lt=24)]] = []  # those seen, if they varied
+    hours: list[Hour] = []  # those seen, if they varied
 
     def terms(self) -> list[Term]:
         return [*self._value_terms(f"{self.name} (days)"), *calendar_terms(self.name, self.hours)]
 
     def format(self, found: Evidence, conventions: Conventions) -> Format:
-        return date_format(self.name, found, conventions.order or self.order)
+        return conventions.date_format(self.name, found, self.order)
+
+
+class Clock(Quantity, frozen=True, kw_only=True, tag="clock"):
+    """A time of day: hours since midnight, and the hour as a category."""
+
+    hours: list[Hour]
+
+    def terms(self) -> list[Term]:
+        return [*self._value_terms(f"{self.name} (hours)"), *hour_terms(self.name, self.hours)]
+
+    def format(self, found: Evidence, conventions: Conventions) -> Format:
+        return conventions.clock_format(self.name, found)
 
 
 class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="category"):
@@ -90,6 +105,11 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
             keys
         ):
             raise ValueError(f"the levels of {self.name!r} repeat or do not match their shares")
+
+    @property
+    def input(self) -> str:
+        """The table's column that it is read from."""
+        return self.name
 
     def terms(self) -> list[Term]:
         extra = ["(other)"] * self.pooled + ["(missing)"] * self.indicator
@@ -128,4 +148,4 @@ class Category(Record, frozen=True, kw_only=True, tag_field="kind", tag="categor
         return found.to_numpy(writable=True)
 
 
-Column = Number | Date | Category
+Column = Number | Date | Clock | Category

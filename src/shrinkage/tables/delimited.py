@@ -1,17 +1,17 @@
 """Delimited text, cut into parts at the ends of rows.
 
 A regular file is read where it lies: UTF-8, well quoted, every row as long as the header. Any
-other is first copied to a regular one by the `csv` module, which is slower but names the row at
-fault.
+other is first copied to a regular one by the `csv` module, which is slower but can set aside
+a row at fault.
 """
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain, islice, repeat
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -19,10 +19,8 @@ import polars as pl
 
 from shrinkage.tables import parts
 from shrinkage.tables.files import COMPRESSED, decompressed
-from shrinkage.tables.names import counted, quoted
 from shrinkage.tables.parts import (
     HEAD_ROWS,
-    ROW,
     Part,
     ReadOptions,
     header_names,
@@ -45,29 +43,39 @@ class TextPart(Part):
     path: Path
     start: int
     separator: str
+    kept_rows: tuple[int, ...] = ()  # they stay though they are empty
 
-    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+    def read(self, wanted: Collection[str], numeric: Collection[str] = ()) -> pl.DataFrame:
         with self.path.open("rb") as file:
             file.seek(self.start)
-            data = file.read(self.size)
-        schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
-        try:
             # The line in front keeps Polars from taking text such as x^2 for compressed data.
+            data = b"\n" + file.read(self.size)
+        # The first column comes too, as it is where totals and footnotes are labelled.
+        places = [place for place, name in enumerate(self.names) if name in wanted or not place]
+        frame = self._parsed(data, places, numeric)
+        if len(places) < len(self.names) and all(series.has_nulls() for series in frame):
+            frame = self._parsed(data, range(len(self.names)), numeric)  # to tell the empty rows
+        return without_empty_rows(self._numbered(frame), self.kept_rows)
+
+    def _parsed(self, data: bytes, places: Sequence[int], numeric: Collection[str]) -> pl.DataFrame:
+        schema = {name: pl.Float64 if name in numeric else pl.String for name in self.names}
+        columns = list(places) if len(places) < len(schema) else None
+        try:
             frame = pl.read_csv(
-                b"\n" + data,
+                data,
                 skip_lines=1,
                 has_header=False,
                 separator=self.separator,
                 schema=schema,
+                columns=columns,
             )
         except pl.exceptions.ComputeError:
             if not numeric:
                 raise
-            return self.read()
-        frame = self._numbered(frame)
+            return self._parsed(data, places, ())
         if b" " in data or b'""' in data:
             frame = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-        return without_empty_rows(frame.select(pl.exclude(ROW), ROW))
+        return frame
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,7 @@ def layout_of(path: Path, source: str, wanted: Collection[str], options: ReadOpt
             raise ValueError(_not_text(source))
         wanted = wanted if options.header else ()
         separator = options.separator or _separator_of(lines, wanted)
-        rows = list(_reader(iter(lines), separator))
+        rows = list(csv_reader(iter(lines), separator))
     place, _ = header_row(rows, wanted)
     cells = rows[place]
     if not options.header:
@@ -116,6 +124,9 @@ def layout_of(path: Path, source: str, wanted: Collection[str], options: ReadOpt
         return replace(layout, separator=separator, skipped=skipped, names=names)
     while cells and not cells[-1].strip():
         cells = cells[:-1]
+    below = [row for row in rows[place + 1 :] if row]
+    if below and all(len(row) == len(rows[place]) + 1 and row[-1] for row in below[:-1] or below):
+        cells = ["rownames", *cells]  # R's write.table gives the rows' names no heading
     return replace(
         layout, separator=separator, skipped=place + 1, names=header_names(cells, source)
     )
@@ -125,11 +136,13 @@ def _separator_of(lines: list[str], wanted: Collection[str]) -> str:
     """The one under which a row names the wanted columns, and rows line up."""
     merits, tables = {}, {}
     for separator in SEPARATORS:
-        rows = list(_reader(iter(lines), separator))
+        rows = list(csv_reader(iter(lines), separator))
         place, found = header_row(rows, wanted)
         tables[separator] = rows = [row for row in rows[place:] if row] or [[]]
-        even = round(sum(len(row) == len(rows[0]) for row in rows) / len(rows), 1)
-        several = len(rows[0]) > 1 and (separator != " " or even > 0.8)
+        even = round(sum(len(row) == len(rows[len(rows) // 2]) for row in rows) / len(rows), 1)
+        several = min(len(rows[0]), len(rows[len(rows) // 2])) > 1 and (
+            separator != " " or even > 0.8
+        )
         merits[separator] = found, several, even
     best = max(SEPARATORS, key=merits.__getitem__)
     if best == "\t" and merits[" "] >= merits[best]:  # the tabs may be just more white space
@@ -158,11 +171,12 @@ def _lines(file: TextIO, source: str) -> Iterator[str]:
 def _not_text(source: str) -> str:
     return (
         f"{source} is not text in the expected encoding (UTF-8 by default). Name its encoding "
-        "with encoding=, such as encoding='cp1252', 'latin-1' or 'utf-16'."
+        "with encoding='gb18030' for Chinese, encoding='cp1252' for Western European, "
+        "encoding='cp1251' for Russian, encoding='cp932' for Japanese, or encoding='utf-16'."
     )
 
 
-def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+def csv_reader(lines: Iterator[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -216,68 +230,3 @@ def _is_regular(bare: bytes, separator: bytes, rows: int, width: int) -> bool:
 
 def _is_utf8(data: bytes) -> bool:
     return data.isascii() or data.decode(errors="ignore").encode() == data
-
-
-def copied_parts(layout: Layout, path: Path) -> list[Part]:
-    """Write the rows to `path` as a regular file, and cut it into parts on the way."""
-    separator = layout.separator if layout.separator in SEPARATORS[:-1] else ","
-    regular, found, first_row = (
-        replace(layout, path=path, separator=separator),
-        [],
-        layout.skipped + 1,
-    )
-    with layout.lines() as lines, path.open("wb") as copy:
-        for text, count in _rewritten(_full_rows(lines, layout), separator):
-            start = copy.tell()
-            found.append(regular.part(first_row, start, copy.write(text.encode())))
-            first_row += count
-    return list(found)
-
-
-def _full_rows(lines: Iterator[str], layout: Layout) -> Iterator[list[str]]:
-    """The rows below the header, each with a cell for every column, less blank lines at the end."""
-    width, number, blank_lines, has_gaps = len(layout.names), 0, 0, False
-    try:
-        for number, row in enumerate(_reader(lines, layout.separator, strict=True), 1):
-            if number <= layout.skipped:
-                continue
-            if not row:
-                blank_lines += 1
-                continue
-            yield from repeat([""] * width, blank_lines)
-            blank_lines, has_gaps = 0, has_gaps or blank_lines > 0
-            yield row if len(row) == width else _fitted(row, number, layout)
-        if width == 1 and has_gaps:  # this file writes a missing cell as a blank line
-            yield from repeat([""], blank_lines)
-    except csv.Error as error:
-        raise ValueError(
-            f"{layout.source}, row {number + 1}: a quotation mark is out of place ({error}). "
-            "Close it, or double any that belongs inside a quoted cell."
-        ) from None
-
-
-def _rewritten(rows: Iterator[list[str]], separator: str) -> Iterator[tuple[str, int]]:
-    """The text of each part, and its number of rows."""
-    for first in rows:
-        text, count = io.StringIO(), 0
-        writer = csv.writer(text, delimiter=separator)
-        for count, row in enumerate(chain([first], rows), 1):  # noqa: B007
-            writer.writerow(row)
-            if text.tell() >= parts.PART_BYTES:
-                break
-        yield text.getvalue(), count
-
-
-def _fitted(row: list[str], number: int, layout: Layout) -> list[str]:
-    """A row of another length than the header, if it is plain what it means."""
-    width, text = len(layout.names), "".join(row).strip()
-    remark = len(row) == 1 and (text.startswith(("#", "```")) or (width > 2 and " " in text))
-    if not text or (remark and not any(mark in text for mark in "\t;|")):
-        return [""] * width
-    if len(row) > width and not "".join(row[width:]).strip():
-        return row[:width]
-    raise ValueError(
-        f"{layout.source}, row {number}: it has {counted(len(row), 'cell')}, starting with "
-        f"{quoted(row[0])}, but the table has {counted(width, 'column')}. Give each row one cell "
-        f"per column, with quotes around any that holds {layout.separator!r}, or set separator=."
-    )

@@ -11,8 +11,8 @@ from shrinkage import costs
 from shrinkage.data.levels import Layout, LevelMatrix
 from shrinkage.data.rows import Batch, InTurn, Mapped, Result, Rows, Source
 from shrinkage.data.storage import Array, Matrix
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.table import TypedBatch
 from shrinkage.tables.terms import Levels
 
 BLOCK_ENTRIES = 2**22  # of X, encoded at a time
@@ -60,7 +60,8 @@ class Encoder:
     def weights(self, frame: pl.DataFrame) -> Array | None:
         """None if the schema has none, or these rows came without."""
         name = self.schema.weights
-        return frame.get_column(name).to_numpy() if name and name in frame.schema else None
+        weights = frame.get_column(name, default=None) if name else None
+        return None if weights is None else weights.to_numpy()
 
     def matrix(self, frame: pl.DataFrame, training: bool = False) -> Matrix:
         """The rows of X."""

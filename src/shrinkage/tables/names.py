@@ -49,3 +49,8 @@ def quoted(value: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shell(text: str) -> str:
+    """The text in quotes, as it would be typed after a flag."""
+    return "'" + text.replace("'", "'\\''") + "'"

@@ -1,8 +1,9 @@
 """A table is a list of parts, each small enough to read into memory, here or on a worker."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from shrinkage.tables.names import lookup, plain
 ROW = "\0row"  # the column that holds each row's number in its file, as a spreadsheet shows it
 PART_BYTES = 16 * 2**20
 MOST_COLUMNS = 50_000
+HEADER_TRIES = 10  # rows of full width that may be the header
 HEAD_ROWS = 60  # the header must be among these
 
 
@@ -22,6 +24,7 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    keep_ragged: bool = False  # a row of the wrong length stays, with all its cells missing
 
 
 @dataclass(frozen=True)
@@ -32,26 +35,28 @@ class Part(ABC):
     size: int  # in bytes, roughly
 
     @abstractmethod
-    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
-        """The columns and `ROW`. Columns in `numeric` may come back already parsed."""
+    def read(self, wanted: Collection[str], numeric: Collection[str] = ()) -> pl.DataFrame:
+        """At least the `wanted` columns, and `ROW`. Those in `numeric` may come back parsed."""
 
     def _numbered(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(pl.int_range(pl.len()).add(self.first_row).alias(ROW))
+        return frame.hstack([pl.Series(ROW, np.arange(frame.height) + self.first_row)])
 
 
-def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+def without_empty_rows(frame: pl.DataFrame, kept: Sequence[int] = ()) -> pl.DataFrame:
     """In a table of one column an empty row stays, as it is how a missing cell is written."""
-    columns = frame.drop(ROW).get_columns()
+    columns = [series for series in frame if series.name != ROW]
     if len(columns) < 2 or not all(series.has_nulls() for series in columns):
         return frame
-    return frame.filter(~pl.all_horizontal(pl.exclude(ROW).is_null()))
+    return frame.filter(
+        ~pl.all_horizontal(pl.exclude(ROW).is_null()) | pl.col(ROW).is_in(list(kept))
+    )
 
 
 @dataclass(frozen=True)
 class FramePart(Part):
     frame: pl.DataFrame
 
-    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+    def read(self, wanted: Collection[str], numeric: Collection[str] = ()) -> pl.DataFrame:
         return self.frame if ROW in self.frame.columns else self._numbered(self.frame)
 
 
@@ -60,13 +65,11 @@ class ParquetPart(Part):
     path: Path
     length: int
 
-    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
-        frame = (
-            pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-            .slice(self.first_row - 1, self.length)
-            .collect()
-        )
-        frame.columns = list(self.names)
+    def read(self, wanted: Collection[str], numeric: Collection[str] = ()) -> pl.DataFrame:
+        scan = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        places = [place for place, name in enumerate(self.names) if name in wanted] or [0]
+        frame = scan.select(pl.nth(places)).slice(self.first_row - 1, self.length).collect()
+        frame.columns = [self.names[place] for place in places]
         return self._numbered(frame)
 
 
@@ -77,7 +80,7 @@ class ArrayPart(Part):
     paths: tuple[Path, ...]
     length: int
 
-    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+    def read(self, wanted: Collection[str], numeric: Collection[str] = ()) -> pl.DataFrame:
         rows = slice(self.first_row - 1, self.first_row - 1 + self.length)
         arrays = [np.load(path, mmap_mode="r", allow_pickle=False)[rows] for path in self.paths]
         # Each array keeps its type, as long whole numbers may be labels.
@@ -106,9 +109,11 @@ class PartitionPart(Part):
     def separator(self) -> str:
         return getattr(self.inner, "separator", ",")
 
-    def read(self, numeric: Collection[str] = ()) -> pl.DataFrame:
+    def read(self, wanted: Collection[str], numeric: Collection[str] = ()) -> pl.DataFrame:
         own, added = self.names[: -len(self.values)], self.names[-len(self.values) :]
-        frame = self.inner.read(numeric).rename(dict(zip(self.inner.names, own, strict=True)))
+        frame = replace(self.inner, names=own).read(wanted, numeric)
+        if isinstance(self.inner, FramePart):
+            frame = frame.rename(dict(zip(self.inner.names, own, strict=True)))
         return frame.with_columns(
             pl.lit(value, pl.String).alias(name)
             for name, value in zip(added, self.values, strict=True)
@@ -121,25 +126,28 @@ def header_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled))
     wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > widest] or [0]
-    found = [len(keys.intersection(map(plain, filled[i]))) for i in wide[:10]]
-    return wide[found.index(max(found))], max(found)
+    # A survey's header may be mostly blank. It is still a row of several cells that names the target.
+    blank = [i for i in range(wide[0]) if len(filled[i]) > 1 and len(rows[i]) >= len(rows[wide[0]])]
+    places = [*wide[:HEADER_TRIES], *blank]
+    found = [len(keys.intersection(map(plain, filled[i]))) for i in places]
+    return places[found.index(max(found))], max(found)
 
 
 def header_names(cells: Sequence[str], source: str) -> tuple[str, ...]:
+    """A blank name becomes `column 3`, and a name that comes again becomes `name (2)`."""
     if len(cells) > MOST_COLUMNS:
         raise ValueError(f"{source} has {len(cells):,} columns; the limit is {MOST_COLUMNS:,}.")
-    names = tuple(cell.strip() or f"column {place}" for place, cell in enumerate(cells, 1))
-    seen: set[str] = set()
-    for name in names:
-        if name in seen:
-            raise ValueError(
-                f"{source} has two columns named {name!r}. Rename one, or use no_header=True if "
-                "the first row is data."
-            )
+    names: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for place, cell in enumerate(cells, 1):
+        name = first = cell.strip() or f"column {place}"
         if name[0] + name[-1] == "^$":  # Polars would take it for a pattern
             raise ValueError(f"{source}: rename {name!r}, which starts with ^ and ends with $.")
-        seen.add(name)
-    return names
+        while name in names:
+            copies[first] += 1
+            name = f"{first} ({copies[first] + 1})"
+        names[name] = None
+    return tuple(names)
 
 
 def numbered_names(width: int, source: str) -> tuple[str, ...]:

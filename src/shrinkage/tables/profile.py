@@ -10,7 +10,8 @@ import polars as pl
 from shrinkage.data.rows import SAMPLE_ROWS, in_sample
 from shrinkage.data.storage import Array
 from shrinkage.tables.parts import ROW
-from shrinkage.tables.table import NUMBER, Table, TypedBatch
+from shrinkage.tables.reading import NUMBER, Place, TypedBatch
+from shrinkage.tables.table import Table
 
 MOST_LEVELS = 100_000
 SAMPLE_CELLS = 4_000_000
@@ -25,7 +26,7 @@ class Spread:
     low: float
     high: float
     total: float
-    high_at: str  # where the greatest value first stands
+    high_at: Place  # where the greatest value first stands
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Profile:
     levels: dict[str, pl.DataFrame | None]  # `level` and `count`; None past the limit
     sample: pl.DataFrame
     hashes: Array  # of the rows whose hash is small, so that copies of a row are kept together
-    last: tuple[str, pl.DataFrame] | None  # the last row and its place
+    last: tuple[Place, pl.DataFrame] | None  # the last row and its place
 
     @property
     def sampled(self) -> TypedBatch:
@@ -57,7 +58,7 @@ def row_hashes(batch: TypedBatch, seed: int = 0) -> Array:
 
 
 def profiled(table: Table) -> Profile:
-    describe = partial(_profile_of, _sample_share(table.rows, len(table.reading.names)))
+    describe = partial(_profile_of, _sample_share(table.rows, len(table.reading.formats)))
     return table.batches("Profiling").reduce(describe, _merged_profiles)
 
 
@@ -68,12 +69,12 @@ def _profile_of(share: float, batch: TypedBatch) -> Profile:
         if series.dtype == pl.String:
             levels[series.name] = _capped(series.alias("level").value_counts())
         elif (top := series.arg_max()) is not None:
-            place, low = f"{batch.source}, row {rows[top]}", series.min()
+            place, low = (batch.source, rows[top]), series.min()
             spreads[series.name] = Spread(series.count(), low, series[top], series.sum(), place)  # type: ignore[arg-type]
     numbers = pl.Series(NUMBER, batch.numbers)
-    sample = frame.with_columns(numbers).filter(in_sample(batch.start, len(batch), share))
+    sample = pl.DataFrame([*frame, numbers]).filter(in_sample(batch.start, len(batch), share))
     hashes = row_hashes(batch)
-    last = (f"{batch.source}, row {rows[-1]}", frame[[-1]]) if len(batch) else None
+    last = ((batch.source, rows[-1]), frame[[-1]]) if len(batch) else None
     return Profile(len(batch), spreads, levels, sample, hashes[hashes / 2.0**64 <= share], last)
 
 

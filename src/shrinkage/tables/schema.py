@@ -19,6 +19,11 @@ class Schema(Record, frozen=True, kw_only=True):
     as_written: bool = False  # the rules of format version 1; see `Reading`
 
     @property
+    def inputs(self) -> list[str]:
+        """The table's columns that are read, in their order."""
+        return list(dict.fromkeys(column.input for column in self.columns))
+
+    @property
     def numbers(self) -> list[Number]:
         return [column for column in self.columns if isinstance(column, Number)]
 

@@ -17,9 +17,10 @@ import polars as pl
 
 from shrinkage.data.cluster import is_dask, partitions
 from shrinkage.tables import parts
-from shrinkage.tables.delimited import Layout, copied_parts, layout_of, regular_parts
+from shrinkage.tables.delimited import Layout, layout_of, regular_parts
 from shrinkage.tables.files import PARQUET, WORKBOOKS, Watch, files_of, partition_values
 from shrinkage.tables.frames import frame_of
+from shrinkage.tables.irregular import copied_parts
 from shrinkage.tables.names import listed
 from shrinkage.tables.parts import (
     ArrayPart,
@@ -31,6 +32,7 @@ from shrinkage.tables.parts import (
     header_names,
     numbered_names,
 )
+from shrinkage.tables.problems import Problems
 
 ARRAY_TARGET = "y"
 IN_MEMORY = "the table"  # how messages name data that came from no file
@@ -42,7 +44,6 @@ Each = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # `map`, 
 class Opened:
     parts: list[Part]
     watch: Watch
-    notes: list[str]  # on files that gave no rows
 
 
 def open_parts(
@@ -50,19 +51,20 @@ def open_parts(
     wanted: Collection[str],
     options: ReadOptions,
     scratch: Path,
+    problems: Problems,
     each: Each = map,
     target_file: Path | None = None,
 ) -> Opened:
     """`wanted` are names that the header should hold. Copies of files are made in `scratch`."""
     files = files_of(data)
     if not files.tables:
-        return Opened(_parts_in_memory(data, scratch), Watch([]), [])
+        return Opened(_parts_in_memory(data, scratch), Watch([]))
     if target_file is not None and [path.suffix.lower() for path in files.tables] != [".npy"]:
         raise ValueError("A target in a .npy file needs the features in one .npy file.")
     watch = Watch([*files.tables, *filter(None, [target_file])])
     with watch:
         opened = [_opened(path, wanted, options, scratch, target_file) for path in files.tables]
-        by_file = list(_with_text_cut(opened, scratch, each))
+        by_file = list(_with_text_cut(opened, scratch, each, problems, options))
     found = [
         PartitionPart.of(part, partition_values(path) if options.header else {})
         for path, own in zip(files.tables, by_file, strict=True)
@@ -71,11 +73,11 @@ def open_parts(
     empty = [path for path, own in zip(files.tables, by_file, strict=True) if not own]
     if not found:
         raise ValueError(f"{listed(empty)} {'has' if len(empty) == 1 else 'have'} no rows of data.")
-    notes = [f"Found no rows of data in {listed(empty)}."] * bool(empty)
+    problems.notes += [f"Found no rows of data in {listed(empty)}."] * bool(empty)
     if files.skipped:
         skipped = listed(files.skipped)
-        notes.append(f"Skipped {skipped}. To read such a file as a table, name it itself.")
-    return Opened(found, watch, notes)
+        problems.notes.append(f"Skipped {skipped}. To read such a file as a table, name it itself.")
+    return Opened(found, watch)
 
 
 def _parts_in_memory(data: Any, scratch: Path) -> list[Part]:
@@ -103,7 +105,11 @@ def _spilled(partition: Any, scratch: Path) -> Path:
 
 
 def _with_text_cut(
-    opened: Sequence[Layout | list[Part]], scratch: Path, each: Each
+    opened: Sequence[Layout | list[Part]],
+    scratch: Path,
+    each: Each,
+    problems: Problems,
+    options: ReadOptions,
 ) -> Iterator[list[Part]]:
     """The parts of each file. Text is read where it lies if it is regular, or else from a copy."""
     in_place = iter(each(regular_parts, [item for item in opened if isinstance(item, Layout)]))
@@ -114,7 +120,9 @@ def _with_text_cut(
             yield regular
         else:
             with _unpacking(item.source):
-                copied = copied_parts(item, scratch / f"{uuid4()}.csv")
+                copied = copied_parts(
+                    item, scratch / f"{uuid4()}.csv", problems, options.keep_ragged
+                )
             yield copied
 
 

@@ -15,6 +15,7 @@ LARGEST_LOG = 300  # keeps a wild extrapolation, and its square, finite
 class Target(Record, frozen=True, kw_only=True):
     name: str
     family: Literal["gaussian"] = "gaussian"
+    unit: str | None = None  # if the values stand inside text, the unit that follows them
     transform: Literal["log"] | None = None
 
     @property

@@ -75,12 +75,21 @@ class Levels(Term):
 
 def calendar_terms(name: str, hours: Sequence[int]) -> list[Term]:
     """A date's month and weekday, and its hour if it has any of these, by the local clock."""
-    cycles = {"month": MONTHS, "weekday": WEEKDAYS, "hour": hours}
     return [
-        Levels((name,), [f"{name} {cycle}={each}" for each in names], _Calendar(name, cycle, hours))
-        for cycle, names in cycles.items()
-        if names
+        _cycle(name, "month", MONTHS),
+        _cycle(name, "weekday", WEEKDAYS),
+        *hour_terms(name, hours),
     ]
+
+
+def hour_terms(name: str, hours: Sequence[int]) -> list[Term]:
+    return [_cycle(name, "hour", hours, hours)] if hours else []
+
+
+def _cycle(name: str, cycle: str, values: Sequence[object], hours: Sequence[int] = ()) -> Term:
+    return Levels(
+        (name,), [f"{name} {cycle}={each}" for each in values], _Calendar(name, cycle, hours)
+    )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reading the text of cells as dates and times, in days since 1970."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,10 @@ _TIME = (
 )
 _DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ]\p{L}{3})|\d{4}-\d\d$|\p{L}{3,9}\.? \d)"
 _SHORT_YEAR = r"^((?:\d\d?|\p{{L}}+)-\w+-)({}\d)$"
+DATE_NAME = re.compile(
+    r"(?i)(^|[\W_])(date|datum|fecha|dt|datetime|timestamp)($|[\W_])|(?-i:[a-z]Date)|日期|时间|日付|дата"
+)
+SERIAL_1970, SERIAL_RANGE = 25_569, (10_000, 60_000)  # spreadsheets count from 1900: 1927 to 2064
 HAIR = 1e-7  # of an hour: days cannot hold a full hour exactly, and must not fall short of it
 
 
@@ -24,13 +29,42 @@ def clock_column(name: str) -> str:
     return f"\0clock {name}"
 
 
+def _western(text: pl.Series) -> pl.Series:
+    """2019年3月5日 8时30分 as 2019-3-5 8:30, and full-width digits as plain ones."""
+    text = text.cast(pl.String)
+    if not text.str.contains(r"[^\x00-\x7f]").any():
+        return text
+    text = text.str.normalize("NFKC").str.replace(
+        r"(\d)[年년] ?(\d\d?)[月월] ?(\d\d?)[日号일] ?", "$1-$2-$3 "
+    )
+    text = text.str.replace(r"^(\d{4})[年년] ?(\d\d?)[月월]$", "$1-$2-1")
+    text = text.str.replace(r"(\d)[时時点](\d\d)分", "$1:$2").str.replace(r"(\d\d)秒$", ":$1")
+    return text.str.strip_chars()
+
+
 def looks_like_dates(text: pl.Series) -> bool:
-    return bool(text.str.contains(_DATE_LIKE).any())
+    return bool(_western(text).str.contains(_DATE_LIKE).any())
+
+
+def hours_of_clock(text: pl.Series) -> pl.Series:
+    """Times such as 8:30 PM or 18.00.00, in hours since midnight; null for any other cell."""
+    times = _western(text).str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3")
+    dated = ("1970-01-01 " + times).set(~times.str.contains(r"^\d\d?:").fill_null(False), None)
+    return moments_in_time(dated, "day-first")["clock"] * 24
+
+
+def dates_from_numbers(numbers: pl.Series) -> pl.Series:
+    """Days since 1970, from a spreadsheet's serial dates or from 20240131; else null."""
+    values = numbers.cast(pl.Float64, strict=False)
+    serial = (values - SERIAL_1970).set(~values.is_between(*SERIAL_RANGE).fill_null(False), None)
+    digits = values.cast(pl.Int64, strict=False).cast(pl.String)
+    digits = digits.set(~digits.str.contains(r"^(19|20)\d{6}$").fill_null(False), None)
+    return serial.fill_null(digits.str.to_date("%Y%m%d", strict=False).cast(pl.Float64))
 
 
 def _day(text: pl.Series) -> pl.Series:
     """The date without its time, and with one kind of separator."""
-    return text.cast(pl.String).str.replace(_TIME, "").str.replace_all(r"[-/., ]+", "-")
+    return _western(text).str.replace(_TIME, "").str.replace_all(r"[-/., ]+", "-")
 
 
 def has_short_year(text: pl.Series) -> pl.Series:
@@ -39,7 +73,7 @@ def has_short_year(text: pl.Series) -> pl.Series:
 
 def moments_in_time(text: pl.Series, order: Order) -> pl.DataFrame:
     """Each cell's `clock` as written, and its `instant` in UTC; null where it holds no date."""
-    frame = text.cast(pl.String).str.extract_groups(_TIME).struct.unnest()
+    frame = _western(text).str.extract_groups(_TIME).struct.unnest()
     hour, minute, second, zone_hour, zone_minute = (
         pl.col(name).cast(pl.Float64).fill_null(0)
         for name in ("hour", "minute", "second", "zone_hour", "zone_minute")

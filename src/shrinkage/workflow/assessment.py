@@ -13,8 +13,9 @@ from shrinkage.families import FAMILIES
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.parts import ROW
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.table import Table, TypedBatch
+from shrinkage.tables.table import Table
 from shrinkage.workflow.fold_plan import FoldPlan
 
 WORST = 5  # rows

@@ -18,12 +18,13 @@ from shrinkage.solvers.solve import Solver
 from shrinkage.tables.columns import Date, Number
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.learning import IDENTIFIER_NAME
+from shrinkage.tables.names import shell
 from shrinkage.tables.schema import Schema
 from shrinkage.workflow.assessment import Assessment
 from shrinkage.workflow.datasets import encoded_dataset
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.fold_plan import Keys
-from shrinkage.workflow.preparation import Prepared
+from shrinkage.workflow.preparation import GROUP_ROWS, Prepared
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import TunedFit
@@ -46,7 +47,7 @@ class Dependence:
 
     def schema(self, schema: Schema) -> Schema:
         """A group's own label says nothing of a new group."""
-        kept = [f for f in schema.columns if self.flag == "time" or f.name != self.column]
+        kept = [f for f in schema.columns if self.flag == "time" or f.input != self.column]
         return structs.replace(schema, columns=kept)
 
     def note(self, usual: float, other: float) -> str:
@@ -56,7 +57,7 @@ class Dependence:
         }[self.flag]
         return (
             f"RMSE is {usual:,.4g} for {seen}, but {other:,.4g} for {unseen}. If you will predict "
-            f"{unseen}, use --{self.flag} {self.column!r}."
+            f"{unseen}, use --{self.flag} {shell(self.column)}."
         )
 
 
@@ -84,7 +85,9 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
     """The likeliest column of subjects, and the likeliest of times."""
     sample, schema, groups, times = prepared.profile.sample, prepared.schema, {}, {}
     inputs = {column.name: column for column in schema.columns}
-    for name in prepared.considered:
+    for name in (
+        name for name in prepared.considered if getattr(inputs.get(name), "input", name) == name
+    ):
         column, kind = sample.get_column(name), inputs.get(name)
         named = bool(IDENTIFIER_NAME.search(name) or SUBJECT_NAME.search(name))
         timed = isinstance(kind, Date) or (isinstance(kind, Number) and TIME_NAME.search(name))
@@ -96,7 +99,9 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
         if timed:
             if not prepared.profile.rows - prepared.profile.spreads[name].filled:
                 times[name] = column.is_sorted() or column.is_sorted(descending=True), distinct
-        elif 1.5 * distinct <= len(column) and (named or len(column) <= SMALL_GROUP * distinct):
+        elif GROUP_ROWS * distinct <= len(column) and (
+            named or len(column) <= SMALL_GROUP * distinct
+        ):
             groups[name] = named, distinct
     if groups:
         yield Dependence("group", max(groups, key=groups.__getitem__))

@@ -22,7 +22,7 @@ from shrinkage.selection.folds import (
 )
 from shrinkage.selection.nesting import Nesting
 from shrinkage.tables.cells import level_keys, levels
-from shrinkage.tables.table import TypedBatch
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.workflow.settings import Settings
 
 # A small table cannot spare a fifth of its rows without the error looking worse than it is.

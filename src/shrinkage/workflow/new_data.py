@@ -1,22 +1,23 @@
 """Reading new rows by a fitted model's schema."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from shrinkage.tables.columns import Conventions
+from shrinkage.tables import extras
+from shrinkage.tables.formats import Conventions, Format, usual_mark
 from shrinkage.tables.names import counted, listed, lookup
 from shrinkage.tables.parts import FramePart, Part
+from shrinkage.tables.problems import Problems
 from shrinkage.tables.profile import profiled
+from shrinkage.tables.reading import Reading
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
-from shrinkage.tables.survey import Format, number_format, usual_mark
-from shrinkage.tables.suspicions import refuse_totals
-from shrinkage.tables.table import Reading, Table
+from shrinkage.tables.table import Table
 from shrinkage.workflow.preparation import target_file
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import FileSettings, texts
@@ -33,38 +34,76 @@ def new_table(
     runner: Runner,
     scored: bool,
     target: Any = None,
+    carried: Sequence[str] = (),
 ) -> Iterator[Table]:
-    """The rows as typed columns under the model's names; with the target, if they are `scored`."""
-    names = [column.name for column in schema.columns]
-    options = settings.read_options()
+    """The rows as typed columns under the model's names; with the target, if they are `scored`.
+
+    What had to be set aside in reading them is logged as warnings.
+    """
+    names, problems = schema.inputs, Problems(settings.strict)
+    options = replace(settings.read_options(), keep_ragged=not scored)
     options = options if schema.header else replace(options, header=False)
     with TemporaryDirectory() as scratch:
-        opened = open_parts(data, names, options, Path(scratch), runner.each, target_file(target))
-        parts = [_renamed(part, schema, target) for part in opened.parts]
-        for note in opened.notes:
-            logger.warning(note)
-        if scored:
-            weighted = schema.weights and lookup(schema.weights, parts[0].names)
-            names += [
-                schema.target.name,
-                *([schema.weights] if weighted and schema.weights else []),
-            ]
-        missing, scored_column = (
-            [*schema.missing, *texts(settings.na)],
-            schema.target.name if scored else None,
+        opened = open_parts(
+            data, names, options, Path(scratch), problems, runner.each, target_file(target)
         )
-        reading = Reading(names, missing, scored_column, as_written=schema.as_written)
+        parts = [_renamed(part, schema, target) for part in opened.parts]
+        scored_column = schema.target.name if scored else None
+        weights = (
+            schema.weights if scored and lookup(schema.weights or "", parts[0].names) else None
+        )
+        reading = Reading(
+            [*names, *filter(None, [scored_column, weights])],
+            [*schema.missing, *texts(settings.na)],
+            scored_column,
+            carried=carried,
+            as_written=schema.as_written,
+        )
         table = Table(parts, opened.watch, reading, runner.source, runner.local)
-        table.settle(_formats(table, schema, settings))
+        for note in _settle(table, schema, settings, problems):
+            logger.warning(note)
         _refuse_rescaled_percentages(table, schema)
-        if scored and table.rows:
-            refuse_totals(profiled(table), schema.target.name)
         yield table
+
+
+def _settle(table: Table, schema: Schema, settings: FileSettings, problems: Problems) -> list[str]:
+    """Skip the rows that are no data, and settle the formats. Returns the notes."""
+    levels = {level for column in schema.columns for level in getattr(column, "levels", ())}
+    numeric = [number.name for number in schema.numbers if not number.inside]
+    skipped, may_hold_sums = extras.extras_at_the_ends(table.survey, numeric, levels), True
+    while True:
+        if skipped:
+            extras.report(skipped, problems)
+            table.skip(skipped)
+        in_cells = Problems(settings.strict, list(problems.errors))
+        formats = _formats(table, schema, settings, in_cells)
+        in_cells.raise_any()
+        table.settle(formats)
+        suspect = (
+            may_hold_sums and table.rows and (table.reading.target or _ends_high(table, schema))
+        )
+        skipped = extras.summary_row(profiled(table), table.reading.target) if suspect else {}
+        if not skipped:
+            return [*problems.notes, *in_cells.notes]
+        may_hold_sums = False
+
+
+def _ends_high(table: Table, schema: Schema) -> bool:
+    """Whether the last row's numbers are above any in training, as a total's would be."""
+    if table.rows <= extras.FEWEST_SUMMED or not schema.numbers:
+        return False
+    part, start = table.placed[-1]
+    last = FramePart(part.source, part.names, 0, 0, table.survey.last_rows[part.source].tail(1))
+    row = table.reading.batch((last, start)).frame.row(0, named=True)
+    high = [
+        row[number.name] > number.high for number in schema.numbers if row[number.name] is not None
+    ]
+    return 2 * sum(high) > len(high)
 
 
 def _renamed(part: Part, schema: Schema, target: Any) -> Part:
     """Give names to columns that have only numbers, and the model's name to the target."""
-    names, inputs = list(part.names), [column.name for column in schema.columns]
+    names, inputs = list(part.names), schema.inputs
     if target is not None:
         given = ARRAY_TARGET if target_file(target) else lookup(str(target), names)
         names = [schema.target.name if name == given else name for name in names]
@@ -82,31 +121,44 @@ def _renamed(part: Part, schema: Schema, target: Any) -> Part:
                 f"{part.source} has {counted(len(bare), 'value')} to a row, but the model takes "
                 f"{len(inputs)}: {listed(inputs, 12)}."
             )
+    if tuple(names) == part.names:
+        return part
     if isinstance(part, FramePart):
         part = replace(part, frame=part.frame.rename(dict(zip(part.names, names, strict=True))))
     return replace(part, names=tuple(names))
 
 
-def _formats(table: Table, schema: Schema, settings: FileSettings) -> dict[str, Format]:
+def _formats(
+    table: Table, schema: Schema, settings: FileSettings, problems: Problems
+) -> dict[str, Format]:
     """Each input is parsed as its column says. The target and the weights are numbers."""
-    evidence, inputs = table.survey.evidence, {column.name: column for column in schema.columns}
-    numeric = {number.name for number in schema.numbers} | (evidence.keys() - inputs)
+    evidence, target = table.survey.evidence, schema.target
+    inputs = set(schema.inputs)
+    others = [name for name in evidence if name not in inputs]
+    numeric = [*(number.name for number in schema.numbers if not number.inside), *others]
     mark = settings.decimal or usual_mark([evidence[name] for name in numeric], table.separators)
     if mark is None and any(number.mark == "," for number in schema.numbers):
         mark = ","
-    conventions = Conventions(mark, settings.dates, schema.as_written)
-    return {
-        name: inputs[name].format(found, conventions)
-        if name in inputs
-        else number_format(name, found, mark, None)
-        for name, found in evidence.items()
+    conventions = Conventions(
+        mark, settings.dates, problems, table.reading.target, False, schema.as_written
+    )
+    formats = {
+        column.name: column.format(evidence[column.input], conventions) for column in schema.columns
     }
+    for name in others:
+        if name == target.name and target.unit and evidence[name][f"inside {target.unit}"]:
+            formats[name] = Format("inside", mark or ".", unit=target.unit)
+        else:
+            formats[name] = conventions.number_format(name, evidence[name])
+    return formats
 
 
 def _refuse_rescaled_percentages(table: Table, schema: Schema) -> None:
     """Without its sign, a percentage may be typed as 50 or stored as 0.5. The range tells."""
     evidence = table.survey.evidence
-    doubtful = [n for n in schema.numbers if n.unit == "%" and evidence[n.name]["unit "]]
+    doubtful = [
+        n for n in schema.numbers if n.unit == "%" and not n.inside and evidence[n.name]["unit "]
+    ]
     spreads = profiled(table).spreads if doubtful and table.rows else {}
     for number in doubtful:
         if (spread := spreads.get(number.name)) is None:

@@ -32,12 +32,12 @@ def predicted_batches(
     schema, coefs = saved.schema, np.array(saved.coefficients)
     shifts = {"prediction": 0.0} | ({} if interval is None else margins(saved.residuals, interval))
     encoder, surprises = Encoder(schema), Surprises(schema)
-    with new_table(data, schema, settings, runner, scored=False) as table:
+    with new_table(data, schema, settings, runner, scored=False, carried=keep) as table:
         for part, start in runner.track(table.placed, "Predicting"):
             kept = list(dict.fromkeys(find(name, part.names, part.source) for name in keep))
             if clash := shifts.keys() & kept:
                 raise ValueError(f"Cannot keep {clash.pop()!r}: the output has that column.")
-            batch = table.batch(part, start, as_text=kept)
+            batch = table.batch(part, start)
             surprises.add(batch)
             for block in encoder.blocks(batch):
                 eta = linear_predictor(encoder.matrix(block.frame), coefs, saved.intercept)

@@ -1,5 +1,6 @@
 """From the caller's data and settings to a typed table, its schema and the notes on both."""
 
+import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,17 +10,31 @@ import numpy as np
 import polars as pl
 
 from shrinkage.data.storage import Array
+from shrinkage.tables import extras
+from shrinkage.tables.amounts import RANGE
+from shrinkage.tables.formats import Conventions, Format, kind_of, units_inside, usual_mark
 from shrinkage.tables.learning import learn_columns
 from shrinkage.tables.names import counted, find, listed, lookup, quoted
+from shrinkage.tables.parts import Part
+from shrinkage.tables.problems import Problems, are_few
 from shrinkage.tables.profile import Profile, profiled, row_hashes
+from shrinkage.tables.reading import Reading, TypedBatch
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
-from shrinkage.tables.survey import Format, date_format, kind_of, number_format, usual_mark
-from shrinkage.tables.suspicions import refuse_totals, suspicions
-from shrinkage.tables.table import Reading, Table, TypedBatch
+from shrinkage.tables.survey import Evidence
+from shrinkage.tables.suspicions import suspicions
+from shrinkage.tables.table import Table
 from shrinkage.tables.target import Target
+from shrinkage.workflow.extremes import Fences, tamed
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings, texts
+
+# Whole numbers under such a name only tell things apart, so their sizes mean nothing.
+LABEL_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|uuid)\W*$)|[a-z]I[Dd]$|(编号|代码|编码|[^a-zA-Z]ID|[^a-zA-Z]id)$"
+)
+GROUP_ROWS = 1.5  # on average, for a label to count as repeating
+NO_PROSE = re.compile(r"^(https?:|www\.|/|[0-9a-fA-F-]{12,}$)")  # its digits are no amounts
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,48 @@ class Prepared:
     fold_column: str | None  # the group or time column
     notes: list[str]
     considered: list[str]  # the columns that might have been inputs
+    wild_targets: Fences  # rows beyond them do not train
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the caller names, as the table spells them."""
+
+    target: str
+    weights: str | None
+    group: str | None
+    time: str | None
+    dropped: set[str]
+    kept: set[str]
+    labels: set[str]
+
+    @classmethod
+    def of(cls, target: str, settings: Settings, first: Part) -> "Roles":
+        named = partial(find, names=first.names, where=first.source)
+        weights, group, time = (
+            None if name is None else named(str(name))
+            for name in (settings.weights, settings.group, settings.time)
+        )
+        dropped, kept, labels = (
+            set(map(named, texts(given)))
+            for given in (settings.drop, settings.use, settings.categorical)
+        )
+        target = named(target)
+        if target in {weights, group, *dropped, *labels}:
+            raise ValueError(
+                f"{target!r} is the target, so it cannot be dropped, a label, a weight or a group."
+            )
+        if f"{target} (2)" in first.names and f"{target} (2)" not in dropped:
+            raise ValueError(
+                f"{first.source} has two columns named {target!r}. To predict the first, use drop={f'{target} (2)'!r}."
+            )
+        return cls(target, weights, group, time, dropped, kept, labels)
+
+    def is_read(self, name: str) -> bool:
+        return name not in self.dropped or name in (self.weights, self.group, self.time)
+
+    def is_input(self, name: str) -> bool:
+        return name not in self.dropped and name not in (self.target, self.weights, self.group)
 
 
 def target_file(target: Any) -> Path | None:
@@ -37,99 +94,188 @@ def target_file(target: Any) -> Path | None:
 
 
 def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch: Path) -> Prepared:
-    array = target_file(target)
+    """Read the table, settle what its columns are, and learn the schema."""
+    array, problems = target_file(target), Problems(settings.strict)
     target = ARRAY_TARGET if array else str(target)
-    opened = open_parts(data, [target], settings.read_options(), scratch, runner.each, array)
-    parts = opened.parts
-    named = partial(find, names=parts[0].names, where=parts[0].source)
-    target = named(target)
-    weights, group, time = (
-        None if name is None else named(str(name))
-        for name in (settings.weights, settings.group, settings.time)
+    opened = open_parts(
+        data, [target], settings.read_options(), scratch, problems, runner.each, array
     )
-    dropped, kept, labels = (
-        {named(n) for n in texts(given)}
-        for given in (settings.drop, settings.use, settings.categorical)
+    parts, roles = opened.parts, Roles.of(target, settings, opened.parts[0])
+    _require_same_columns(parts)
+    reading = Reading(
+        [name for name in parts[0].names if roles.is_read(name)], texts(settings.na), roles.target
     )
-    if target in {weights, group, *dropped, *labels}:
+    table = Table(parts, opened.watch, reading, runner.source, runner.local)
+    profile, notes = _settled_profile(table, roles, settings, problems)
+    _check_roles(profile, settings, roles)
+
+    formats, file_rows = table.reading.formats, sum(table.survey.lengths) + table.survey.left_out
+    inputs = {name: form for name, form in formats.items() if roles.is_input(form.source or name)}
+    columns, learned = learn_columns(profile, inputs, roles.kept | roles.labels, file_rows)
+    if not columns:
         raise ValueError(
-            f"{target!r} is the target, so it cannot be dropped, a label, a weight or a group."
+            " ".join([f"No column is left to predict {roles.target!r} from.", *learned])
         )
-    names = [
-        name for name in parts[0].names if name not in dropped or name in (weights, group, time)
-    ]
+    form = formats[roles.target]
+    schema = Schema(
+        target=Target(
+            name=roles.target,
+            unit=form.unit if form.kind == "inside" else None,
+            transform="log" if settings.log_target else None,
+        ),
+        columns=columns,
+        missing=texts(settings.na),
+        header=not settings.no_header and not parts[0].source.lower().endswith(".npy"),
+        weights=roles.weights,
+    )
+    if form.unit == "%" and form.kind == "number":
+        notes.append(f"Read {roles.target!r} as fractions, so a prediction of 0.5 is 50%.")
+    elif form.unit:
+        notes.append(f"Read {roles.target!r}, and so the predictions, in {form.unit!r}.")
+    schema, wild_targets, wild_notes = tamed(schema, profile, settings)
+    notes = [*suspicions(schema, profile, table.survey.evidence), *wild_notes, *notes, *learned]
+    _stop_reading_unused(table, schema, profile, roles)
+    return Prepared(
+        table, profile, schema, roles.group or roles.time, notes, list(inputs), wild_targets
+    )
+
+
+def _require_same_columns(parts: list[Part]) -> None:
+    first = set(parts[0].names)
     for part in {part.names: part for part in parts[1:]}.values():
-        extra = [n for n in part.names if not lookup(n, parts[0].names)]
-        if extra:
+        if extra := [n for n in part.names if n not in first and not lookup(n, parts[0].names)]:
             raise ValueError(
                 f"{part.source} has columns that {parts[0].source} lacks: {listed(extra)}."
             )
 
-    table = Table(
-        parts, opened.watch, Reading(names, texts(settings.na), target), runner.source, runner.local
-    )
-    formats = _formats(table, settings, labels | {group or ""}, {target, weights or ""})
-    table.settle(formats)
-    notes = list(opened.notes)
+
+def _settled_profile(
+    table: Table, roles: Roles, settings: Settings, problems: Problems
+) -> tuple[Profile, list[str]]:
+    """Skip the rows that are no data, settle the formats, and profile what is left; with notes."""
+    numeric = [
+        name for name, found in table.survey.evidence.items() if kind_of(found, False) == "number"
+    ]
+    skipped, may_hold_sums = extras.extras_at_the_ends(table.survey, numeric), True
+    while True:
+        if skipped:
+            extras.report(skipped, problems)
+            table.skip(skipped)
+        in_cells = Problems(settings.strict, list(problems.errors))
+        formats = _formats(table, settings, roles, in_cells)
+        in_cells.raise_any()
+        table.settle(formats)
+        if not table.rows:
+            raise ValueError(
+                f"{table.parts[0].source} has no rows with a value in {roles.target!r}."
+            )
+        if settings.drop_duplicates:
+            table.leave_out(_repeats(table))
+        profile = profiled(table)
+        # A totals row without a label shows only in the profile, and then all is done again.
+        skipped = extras.summary_row(profile, roles.target) if may_hold_sums else {}
+        if not skipped:
+            break
+        may_hold_sums = False
+    notes = [*problems.notes, *in_cells.notes]
     if table.survey.left_out:
         notes.append(f"Left out {counted(table.survey.left_out, 'row')} without a target.")
-    if not table.rows:
-        raise ValueError(f"{parts[0].source} has no rows with a value in {target!r}.")
     if settings.drop_duplicates:
-        table.leave_out(_repeats(table))
         notes.append(
             f"Left out {counted(sum(table.survey.lengths) - table.rows, 'duplicate row')}."
         )
-    profile = profiled(table)
-    _check_roles(profile, settings, target, weights, group, time)
-    refuse_totals(profile, target)
-
-    considered = [name for name in names if name not in {target, weights, group, *dropped}]
-    file_rows = sum(table.survey.lengths) + table.survey.left_out
-    columns, learned = learn_columns(profile, formats, considered, kept | labels, file_rows)
-    if not columns:
-        raise ValueError(" ".join([f"No column is left to predict {target!r} from.", *learned]))
-    schema = Schema(
-        target=Target(name=target, transform="log" if settings.log_target else None),
-        columns=columns,
-        missing=texts(settings.na),
-        header=not settings.no_header and not parts[0].source.lower().endswith(".npy"),
-        weights=weights,
-    )
-    if formats[target].unit == "%":
-        notes.append(f"Read {target!r} as fractions, so a prediction of 0.5 is 50%.")
-    notes = [*suspicions(schema, profile, table.survey.evidence), *notes, *learned]
-    return Prepared(table, profile, schema, group or time, notes, considered)
+    return profile, notes
 
 
 def _formats(
-    table: Table, settings: Settings, labels: set[str], numeric: set[str]
+    table: Table, settings: Settings, roles: Roles, problems: Problems
 ) -> dict[str, Format]:
+    """Each column's, and after a column of text those of the numbers inside it."""
     evidence, formats = table.survey.evidence, {}
-    kinds = {name: kind_of(found) for name, found in evidence.items()}
+    kinds = {name: kind_of(found, settings.strict) for name, found in evidence.items()}
     numbers = [found for name, found in evidence.items() if kinds[name] == "number"]
     mark = settings.decimal or usual_mark(numbers, table.separators)
+    conventions = Conventions(mark, settings.dates, problems, roles.target, fitting=True)
     for name, found in evidence.items():
-        if name in numeric and kinds[name] != "number":
-            place, cell = found.first.get("not number", ("", ""))
-            example = f" ({place}: {quoted(cell)})" if place else ""
-            raise ValueError(f"Column {name!r} must hold numbers, but holds text{example}.")
-        if name in labels or (found["declared labels"] and name not in numeric):
-            formats[name] = Format("code" if found["unit "] == found["filled"] else "text")
-        elif kinds[name] == "number":
-            formats[name] = number_format(name, found, mark, None)
-        elif kinds[name] == "date":
-            formats[name] = date_format(name, found, settings.dates)
+        kind, only_digits = kinds[name], found["unit "] == found["filled"]
+        named_label = only_digits and not found["fraction"] and LABEL_NAME.search(name)
+        if name in (roles.target, roles.weights):
+            formats[name] = _numeric_format(name, found, conventions)
+        elif name in roles.labels or name == roles.group or found["declared labels"]:
+            formats[name] = Format("code" if only_digits else "text")
+        elif kind == "number" and named_label and name not in (*roles.kept, roles.time):
+            formats[name] = Format("code")
+        elif kind == "number":
+            formats[name] = conventions.number_format(name, found)
+        elif kind == "date":
+            formats[name] = conventions.date_format(name, found)
+        elif kind == "clock":
+            formats[name] = conventions.clock_format(name, found)
         else:
             formats[name] = Format("text")
+            if not any(NO_PROSE.search(cell) for _, _, cell in found.examples.get("filled", [])):
+                inside = {f"{name} ({unit})": unit for unit in units_inside(found)}
+                for new in (new for new in inside if new not in evidence):
+                    formats[new] = Format("inside", mark or ".", unit=inside[new], source=name)
     return formats
+
+
+def _numeric_format(name: str, found: Evidence, conventions: Conventions) -> Format:
+    """For a column that must hold numbers, even if they stand in ranges or inside text."""
+    filled, amounts = found["filled"], found["number"] + found["range"]
+    unit = next((unit for unit in units_inside(found) if unit != RANGE), None)
+    inside = found[f"inside {unit}"]
+    if (
+        found["date"] <= filled / 2
+        and 2 * amounts >= filled
+        and (amounts >= inside or are_few(filled - amounts, filled))
+    ):
+        return conventions.number_format(name, found)
+    if unit and are_few(filled - inside, filled) and not found["date"]:
+        if lacking := filled - inside:
+            conventions.problems.add(
+                f"Column {name!r} has no number before {unit!r} in {counted(lacking, 'row')}.",
+                f"Left out {counted(lacking, 'row')} with no number before {unit!r} in {name!r}.",
+            )
+        return Format("inside", conventions.mark or ".", unit=unit)
+    source, row, cell = found.examples.get("not number", [("", 0, "")])[0]
+    example = f" ({source}, row {row}: {quoted(cell)})" if source else ""
+    conventions.problems.errors.append(
+        f"Column {name!r} must hold numbers, but holds text{example}."
+    )
+    return Format("number")
+
+
+def _stop_reading_unused(table: Table, schema: Schema, profile: Profile, roles: Roles) -> None:
+    """A table in batches is read several times more, which need not include identifiers."""
+    used = {column.name for column in schema.columns} | {
+        roles.target,
+        roles.weights,
+        roles.group,
+        roles.time,
+    }
+    for name, counts in profile.levels.items():  # labels that repeat may yet serve as groups
+        if counts is not None and GROUP_ROWS * counts.height <= profile.rows:
+            used.add(name)
+    if not table.in_memory:
+        table.settle(
+            {
+                name: form
+                for name, form in table.reading.formats.items()
+                if name in used or form.simple
+            }
+        )
 
 
 def _repeats(table: Table) -> Array:
     """The numbers of the rows that copy an earlier one, told apart by 128 bits of hash."""
     formats, evidence = table.reading.formats, table.survey.evidence
     # Whole numbers too long for a float are compared digit by digit.
-    long = {name: Format("code") for name in formats if evidence[name]["inexact"]}
+    long = {
+        name: Format("code")
+        for name, found in evidence.items()
+        if found["inexact"] and name != table.reading.target
+    }
     if long:
         table.settle(formats | long)
     hashes = table.batches("Finding duplicates").reduce(_hashes, pl.concat)
@@ -142,14 +288,8 @@ def _hashes(batch: TypedBatch) -> pl.DataFrame:
     return pl.DataFrame({str(seed): row_hashes(batch, seed) for seed in (1, 2)})
 
 
-def _check_roles(
-    profile: Profile,
-    settings: Settings,
-    target: str,
-    weights: str | None,
-    group: str | None,
-    time: str | None,
-) -> None:
+def _check_roles(profile: Profile, settings: Settings, roles: Roles) -> None:
+    target, weights, time = roles.target, roles.weights, roles.time
     for name, option in ((target, "target="), (weights, "weights="), (time, "time=")):
         if name is None:
             continue

@@ -35,6 +35,7 @@ class FileOptions(TypedDict, total=False):
     """`FileSettings` as keywords, for the type checker."""
 
     na: Tokens
+    strict: bool
     encoding: str | None
     no_header: bool
     separator: str | None
@@ -47,7 +48,8 @@ class FileOptions(TypedDict, total=False):
 class FileSettings:
     """How a file is read, for fitting and for predicting."""
 
-    na: Tokens = option("Reading", "A token that stands for a missing cell. Repeatable.")
+    na: Tokens = option("Reading", "A token for a missing cell, or COLUMN=TOKEN. Repeatable.")
+    strict: bool = option("Reading", "Refuse any stray cell or irregular row.", False)
     encoding: str | None = option("Reading", "The text encoding, if it is not UTF-8.")
     no_header: bool = option("Reading", "There is no header; columns are named 1, 2, ...", False)
     separator: str | None = option("Reading", "The separator, if it is not found by itself.")

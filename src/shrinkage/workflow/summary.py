@@ -12,8 +12,8 @@ from shrinkage.estimators.options import Options, objective_of
 from shrinkage.selection.stability import TALL_FOLDS, stability
 from shrinkage.solvers.solve import Solver
 from shrinkage.tables.encoding import Encoder
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.table import TypedBatch
 from shrinkage.workflow.assessment import EACH_MODEL, Assessment
 from shrinkage.workflow.datasets import dataset_of
 from shrinkage.workflow.fold_plan import Keys

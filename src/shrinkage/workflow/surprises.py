@@ -6,8 +6,8 @@ import polars as pl
 
 from shrinkage.tables.names import counted, listed
 from shrinkage.tables.parts import ROW
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.table import TypedBatch
 
 EXAMPLES = 3  # unseen levels that are named for each column
 

@@ -29,8 +29,8 @@ from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.result import Fits
 from shrinkage.solvers.solve import Solver
 from shrinkage.tables.encoding import Encoder
+from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
-from shrinkage.tables.table import TypedBatch
 from shrinkage.tables.target import Target
 from shrinkage.workflow.assessment import Predictors
 from shrinkage.workflow.candidates import Lineup
@@ -99,13 +99,14 @@ def _datasets(
     splits, folds = [*plan.nesting.outer, plan.nesting.final], plan.nesting.folds
     table, schema, scales = prepared.table, prepared.schema, {o.scale for o in lineup.objectives}
     if not (settings.clip or settings.drop_outliers):
-        yield splits, schema, dataset_of(table, Encoder(schema), plan.fold_of, folds, scales)
+        fold_of = partial(_fold_or_outlier, plan, prepared.wild_targets)
+        yield splits, schema, dataset_of(table, Encoder(schema), fold_of, folds + 1, scales)
         return
     sample_folds = plan.fold_of(prepared.profile.sampled)
     for split in splits:
         training = prepared.profile.sample.filter(np.isin(sample_folds, split.train))
         its_schema = clipped(schema, training) if settings.clip else schema
-        fences = Fences.of(schema, training) if settings.drop_outliers else Fences({})
+        fences = Fences.of(schema, training) if settings.drop_outliers else prepared.wild_targets
         fold_of = partial(_fold_or_outlier, plan, fences)
         yield (
             [split],

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from shrinkage.tables.names import counted
+from shrinkage.tables.names import counted, listed
+from shrinkage.tables.parts import ROW
 from shrinkage.workflow.assessment import BASELINE, CHOSEN, WORST, Assessment
 from shrinkage.workflow.dependence import dependence_notes
 from shrinkage.workflow.evaluation import evaluate
+from shrinkage.workflow.extremes import Fences
 from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
@@ -22,7 +24,7 @@ def all_notes(
     prepared: Prepared, trained: Trained, found: Assessment, settings: Settings, runner: Runner
 ) -> list[str]:
     """What most needs saying comes first, then the notes on the table, then the details."""
-    first, last = [], _dominating_rows(found)
+    first, last = [], _dominating_rows(found, prepared, settings)
     if found.rmse >= found.errors.rmse[BASELINE] > 0:
         first.append("The model predicts no better than the mean does.")
     if shortfall := trained.chosen.fits.shortfall:
@@ -44,7 +46,7 @@ def _plain_rmse(prepared: Prepared, settings: Settings, runner: Runner) -> float
     return evaluate(plain, settings, runner)[1].rmse
 
 
-def _dominating_rows(found: Assessment) -> list[str]:
+def _dominating_rows(found: Assessment, prepared: Prepared, settings: Settings) -> list[str]:
     """A note on the few rows, if any, that make up much of the squared error."""
     rows, squares = found.errors.rows, found.errors.deviance
     usual = (squares[CHOSEN] - sum(square for square, _, _ in found.worst)) / max(rows - WORST, 1)
@@ -59,7 +61,27 @@ def _dominating_rows(found: Assessment) -> list[str]:
     one_file = len({source for _, source, _ in found.worst}) == 1
     places = ", ".join(str(row) if one_file else f"{row} of {source}" for _, source, row in worst)
     subject = f"Rows {places} dominate" if len(worst) > 1 else f"Row {places} dominates"
-    return [
-        f"{subject} the error, with {share:.0%} of its sum of squares. Check for mistakes there, "
-        "or try --clip, --drop-outliers or --log-target."
-    ]
+    note = f"{subject} the error, with {share:.0%} of its sum of squares. Check for mistakes there."
+    return [note + _remedy([row for _, _, row in worst], prepared, settings) if one_file else note]
+
+
+def _remedy(rows: list[int], prepared: Prepared, settings: Settings) -> str:
+    """Name the inputs that are extreme in these rows, if any are, as clipping then helps."""
+    sample = prepared.profile.sample
+    if settings.clip or len({part.source for part in prepared.table.parts}) > 1:
+        return ""
+    dominant, extreme = sample.filter(sample[ROW].is_in(rows[:1])), []
+    fences = Fences.of(prepared.schema, sample).limits
+    for number in prepared.schema.numbers:
+        if (
+            number.name in fences
+            and not number.clip
+            and Fences({number.name: fences[number.name]}).outside(dominant).any()
+        ):
+            extreme.append(number.name)
+    far_target = Fences(
+        {name: fences[name] for name in fences.keys() & {prepared.schema.target.name}}
+    )
+    if not extreme or far_target.outside(dominant).any():
+        return ""
+    return f" The worst is extreme in {listed(extreme)}, which --clip would hold in."
