@@ -130,7 +130,7 @@ def process(*arguments, runs=1):
     return min(times), np.nan, peak
 
 
-def fit_command(path, target, runs=1):
+def fit_command(path, target, runs=1, flags=()):
     with tempfile.TemporaryDirectory() as folder:
         return process(
             "-m",
@@ -139,6 +139,7 @@ def fit_command(path, target, runs=1):
             path,
             "--target",
             target,
+            *flags,
             "--output",
             f"{folder}/m.json",
             runs=runs,

@@ -14,12 +14,18 @@ COPY_LIMIT = 8  # such a fit keeps a copy of X, which may be as large as this ma
 THREADED_WORK = 1e9  # some hundredths of a second
 FEW_DRAWN = 1 / 6  # of the columns: if more are drawn to enter, the Gram matrix pays after all
 MANY_LEVELS = 150  # a category with more is cheaper as codes than as columns of zeros and ones
+LEVELS_APART = 3  # times as many columns as lie outside a category, before its structure pays
 MOST_ORDINARY = 1500  # smaller categories are coded too, until no more columns than this are left
 
 
 def is_tall(rows: int, features: int, sparse: bool = False) -> bool:
     """Whether the rows are best reduced to moments, after which their number costs nothing."""
     return rows > features and features <= (SPARSE_MOMENT_LIMIT if sparse else DENSE_LIMIT)
+
+
+def keeps_levels_apart(features: int, levels: int) -> bool:
+    """Whether a category with so many levels is worth solving for apart from the other columns."""
+    return features > min(MOST_ORDINARY, LEVELS_APART * (features - levels))
 
 
 def may_skip_moments(rows: int, features: int) -> bool:
@@ -40,10 +46,16 @@ SCREENED_SETS = 4  # X must have as many columns as so many of the smallest work
 GRAM_SCREENING = 1500  # columns up to which a pivot on all of a Gram matrix is mostly overhead
 SPARSE_TABLEAU = 600  # past this, products with a very sparse X are cheaper than a tableau
 SPARSE_ENTRY = 50  # a stored entry of sparse X costs as much as this many of a tableau
+DENSE_ENTRIES = 8  # and as this many of a dense block, in a product with a vector
 MOST_BESIDE_LEVELS = 600  # with more other columns, eliminating a category's levels gains nothing
 FEWEST_TRIAL_STEPS, TRIAL_STEP = 72, 50_000  # see `trial_steps`
 BLOCK_PIVOTING_COST = 6  # what an alpha costs by block pivoting, over what it does by single pivots
 LONGEST_STRIDE = 15  # a stride of 1 in log(alpha) changes as many signs as 15 usual ones
+
+
+def weak_penalties_are_cheap(features: int) -> bool:
+    """Whether a fit from moments with every column active costs little more than its overhead."""
+    return features <= FRESH_LIMIT
 
 
 def screens_gram(features: int) -> bool:

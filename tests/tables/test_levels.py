@@ -23,7 +23,7 @@ def nested(seed):
     )
 
 
-@pytest.mark.parametrize("eliminated", [True, False])
+@pytest.mark.parametrize("method", ["eliminated", "as sparse", "written out"])
 @pytest.mark.parametrize("alpha", [3e-2, 1e-4])
 @pytest.mark.parametrize(
     ("model", "l1_ratio", "scale", "positive"),
@@ -34,9 +34,10 @@ def nested(seed):
         ("ridge", 0, "none", False),
     ],
 )
-def test_the_fit_is_optimal(model, l1_ratio, scale, positive, alpha, eliminated, monkeypatch):
+def test_the_fit_is_optimal(model, l1_ratio, scale, positive, alpha, method, monkeypatch):
     table = nested(0)
-    if eliminated:  # so that nothing can cover for it
+    monkeypatch.setattr("shrinkage.costs.keeps_levels_apart", lambda *_: method != "written out")
+    if method == "eliminated":  # so that nothing can cover for it
         monkeypatch.setattr("shrinkage.workflow.preparation.suspicions", lambda *_: [])
         monkeypatch.setattr("shrinkage.solvers.solve.solve_path", None)
         monkeypatch.setattr("shrinkage.solvers.ridge.RidgeSolver.solve", None)

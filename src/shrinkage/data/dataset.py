@@ -43,6 +43,11 @@ class Dataset:
     def tall(self) -> bool:
         return self.moments is not None
 
+    @property
+    def width(self) -> int:
+        """The number of features in tall data."""
+        return next((len(fold.variance) for fold in self.moments or () if fold), 0)
+
     def rows_in(self, folds: Sequence[int] | None) -> Rows:
         if folds is None:
             return self.rows
@@ -68,7 +73,9 @@ class Dataset:
         if moments is None:
             raise ValueError(NO_ROWS)
         if isinstance(moments, LevelMoments):
-            return LevelProblem(moments, self.rows_in(folds))
+            if costs.keeps_levels_apart(moments.layout.width, moments.layout.largest):
+                return LevelProblem(moments, self.rows_in(folds))
+            moments = moments.written_out()
         return GramProblem(moments, self.intercept, self.rows_in(folds))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.columns import Columns
 from shrinkage.data.levels import Layout, LevelMoments
 from shrinkage.data.problem import Problem
@@ -85,7 +86,7 @@ class LevelProblem(Problem):
         ).scaled(self.inverse_unit)
         self.xy = layout.joined(cross[ordinary:], sums[:, ordinary:].T) * self.inverse_unit
         self.xy *= (self.y_unit > 0)[:, None]
-        self.entries = cross.size + sums.size + moments.overlaps.nnz
+        self.entries = (cross.size + sums.size) // costs.DENSE_ENTRIES + moments.overlaps.nnz
         self._extremes = moments.ranges
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:

@@ -140,6 +140,22 @@ class LevelMoments:
         known = self.ordinary.ranges
         return None if known is None else self.layout.joined(known, of_levels)
 
+    def written_out(self) -> Moments:
+        """The same moments, as those of a matrix with a column for each level."""
+        layout, plain, count = self.layout, self.ordinary, len(self.layout.ordinary)
+        targets = np.arange(layout.width, layout.width + len(plain.y_squares))
+        plain_rows = np.concatenate([layout.ordinary, targets])
+        among_levels = self.overlaps.toarray() - self.weight * np.outer(self.shares, self.shares)
+        varies = self.shares < 1
+        cross = np.empty((layout.width + len(targets), layout.width))
+        cross[plain_rows] = layout.joined(plain.cross, self.sums.T * varies)
+        cross[layout.levels] = layout.joined(self.sums[:, :count], among_levels * varies)
+        cross[layout.levels[~varies]] = 0
+        shift, offset = np.zeros((2, len(cross)))
+        shift[plain_rows], shift[layout.levels] = plain.shift, self.shares
+        offset[plain_rows] = plain.offset
+        return replace(plain, shift=shift, offset=offset, cross=cross, ranges=self.ranges)
+
     def residual_variance(self, index: Index, coefs: Array) -> Array:
         """The variance of y − Xw, for coefficients by target, alpha and column in `index`."""
         coefs, ordinary = self.layout.spread(index, coefs), len(self.layout.ordinary)

@@ -1,7 +1,7 @@
 """K-fold cross-validation. On tall data, training and validation both work on moments."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 
@@ -16,7 +16,7 @@ from shrinkage.data.storage import Array
 from shrinkage.selection.curve import Errors
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.selection.folds import Folds, Split
-from shrinkage.selection.headroom import error_within_reach
+from shrinkage.selection.headroom import error_within_reach, least_squares_error
 from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
@@ -29,6 +29,14 @@ Measure = Callable[[Array, Array, Array | None], float | Array]
 TRUSTED_OF_TARGET, TRUSTED_OF_TERMS = 1 / TRUSTED_CONDITION, 10 * JITTER
 
 
+@dataclass
+class Progress:
+    """What one pass has found out about a split, and a pass over a longer grid can use."""
+
+    weakest: dict[int, Array] = field(default_factory=dict)  # fits, by an objective's identity
+    least_error: Array | None = None  # on the training rows
+
+
 @dataclass(frozen=True)
 class CrossValidation:
     """The judge that fits each split's training rows, and measures the error on its test rows."""
@@ -37,27 +45,33 @@ class CrossValidation:
     weak_is_cheap: bool
     measure: Measure | None = None  # by default, the mean squared error
     tries_zero = False
+    progress: dict[int, Progress] = field(default_factory=dict)  # by the split's place
 
     def errors(self, candidates: Sequence[Candidate]) -> list[Errors]:
         by_split, trained_on, paths = [], None, []
-        for dataset, split in self.splits():
+        for place, (dataset, split) in enumerate(self.splits()):
             if (dataset, split.train) != trained_on:  # neighbours may share their training rows
                 trained_on = dataset, split.train
-                paths = list(fitted_paths(dataset.problem(split.train), candidates))
-            by_split.append([self._errors_of(path, dataset, split.test) for path in paths])
+                progress = self.progress.setdefault(place, Progress())
+                paths = list(fitted_paths(dataset.problem(split.train), candidates, progress))
+            by_split.append([self._errors_of(p, dataset, split.test, progress) for p in paths])
         if not by_split:
             raise ValueError(
                 "cv gives no split with both training and test rows of positive weight."
             )
         return [_side_by_side(own) for own in zip(*by_split, strict=True)]
 
-    def _errors_of(self, path: "FittedPath", dataset: Dataset, test: Folds) -> Errors:
+    def _errors_of(
+        self, path: "FittedPath", dataset: Dataset, test: Folds, progress: Progress
+    ) -> Errors:
         alphas, reach = path.candidate.alphas, None
         values = held_out_errors(dataset, test, path.fits, self.measure)
         if path.candidate.onward:
-            squared = self.measure is None
+            if progress.least_error is None:
+                progress.least_error = least_squares_error(path.solver.problem)
+            squared, least = self.measure is None, progress.least_error
             reach = error_within_reach(
-                path.solver, path.solution, alphas[-1], values[:, -1], squared
+                path.solver, path.solution, alphas[-1], values[:, -1], squared, least
             )
         return Errors(alphas, values[..., None], None, path.fits.shortfall, reach)
 
@@ -80,8 +94,13 @@ class FittedPath:
     fits: Fits
 
 
-def fitted_paths(problem: Problem, candidates: Sequence[Candidate]) -> Iterator[FittedPath]:
-    """Fit the candidates in turn. Neighbours that differ only in `gamma` share one solution."""
+def fitted_paths(
+    problem: Problem, candidates: Sequence[Candidate], progress: Progress
+) -> Iterator[FittedPath]:
+    """Fit the candidates in turn. Neighbours that differ only in `gamma` share one solution.
+
+    An elastic net whose grid has been lengthened goes on from where it had stopped.
+    """
     groups: list[list[Candidate]] = []
     for candidate in candidates:
         if groups and _share_a_solution(candidate, groups[-1][0]):
@@ -90,7 +109,11 @@ def fitted_paths(problem: Problem, candidates: Sequence[Candidate]) -> Iterator[
             groups.append([candidate])
     for group in groups:
         solver = Solver(problem, replace(group[0].objective, gamma=1.0))
-        solution = solver.solve(group[0].alphas)
+        objective = group[0].objective
+        solution = solver.solve(group[0].alphas, progress.weakest.get(id(objective)))
+        if group[0].onward and 0 < objective.l1_ratio < 1:
+            progress.weakest[id(objective)] = last = np.zeros((problem.targets, problem.features))
+            last[:, solution.index] = solution.coefs[:, -1]
         blends = solver.relaxed(solution, [candidate.objective.gamma for candidate in group])
         for candidate, fits in zip(group, blends, strict=True):
             yield FittedPath(candidate, solver, solution, fits)

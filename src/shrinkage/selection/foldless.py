@@ -7,7 +7,7 @@ from shrinkage.costs import DENSE_LIMIT
 from shrinkage.selection.criteria import CRITERIA, information_criterion
 from shrinkage.selection.cross_validation import Measure
 from shrinkage.selection.curve import Errors
-from shrinkage.selection.headroom import error_within_reach
+from shrinkage.selection.headroom import error_within_reach, least_squares_error
 from shrinkage.selection.leave_one_out import leave_one_out
 from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.solve import Solver
@@ -52,5 +52,6 @@ class Foldless:
         if not candidate.onward:
             return errors
         last, squared = errors.values[:, -1, 0], self.method == "loo" and self.measure is None
-        reach = error_within_reach(solver, solver.solve(alphas[-1:]), alphas[-1], last, squared)
+        weakest, least = solver.solve(alphas[-1:]), least_squares_error(solver.problem)
+        reach = error_within_reach(solver, weakest, alphas[-1], last, squared, least)
         return replace(errors, within_reach=reach)

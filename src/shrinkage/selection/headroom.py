@@ -22,12 +22,13 @@ LEAST_SQUARES_STEPS = 100  # of conjugate gradients, where a Gram matrix would b
 
 
 def error_within_reach(
-    solver: Solver, solution: Solution, alpha: float, errors: Array, squared: bool
+    solver: Solver, solution: Solution, alpha: float, errors: Array, squared: bool, least: Array
 ) -> Array | None:
     """For each target, as a column, the least held-out error that a weaker penalty could give.
 
     The solution's last fit is at `alpha`, and `errors` are its own. Unless they are
     `squared` errors, all that can be said is whether the fit would still change.
+    `least` is the problem's `least_squares_error`.
     """
     problem, penalty = solver.problem, solver.penalty
     used = problem.inverse_unit > 0
@@ -38,7 +39,7 @@ def error_within_reach(
         return None
     targets = np.arange(problem.targets)
     training = problem.residuals(solution.index, solution.coefs[:, -1], targets)[1]
-    room = np.maximum(training - least_squares_error(problem), 0)
+    room = np.maximum(training - least, 0)
     changeable = room > MEASURABLE * np.maximum(training, MEASURABLE * problem.y_unit**2)
     # With few rows, large columns can fit the noise well before a small one has had its turn.
     held_back = strongest_l1 > LOOSE_L1 * problem.y_unit.min() or strongest_l2 > LOOSE_L2

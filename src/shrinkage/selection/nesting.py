@@ -17,6 +17,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shrinkage import costs
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import ALL
 from shrinkage.selection.cross_validation import CrossValidation
@@ -57,5 +58,6 @@ def tune_within(
     distinct = sorted({split for splits in usable for split in splits})
     places = {split: place for place, split in enumerate(distinct)}
     views = [View(ALL, np.array([places[split] for split in splits])) for splits in usable]
-    judge = CrossValidation(lambda: ((dataset, split) for split in track(distinct)), dataset.tall)
+    cheap = dataset.tall and costs.weak_penalties_are_cheap(dataset.width)
+    judge = CrossValidation(lambda: ((dataset, split) for split in track(distinct)), cheap)
     return tune(judge, candidates, views)

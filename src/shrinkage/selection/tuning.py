@@ -14,7 +14,7 @@ from shrinkage.data.storage import Array
 from shrinkage.selection.curve import EVERYTHING, ChoiceRule, Curve, Errors, View
 from shrinkage.solvers.objective import Objective
 
-IMPROVING = 1e-7  # a smaller relative gain is not worth a longer grid
+IMPROVING = 1e-5  # a smaller relative gain is not worth a longer grid
 PROMISING = 1e-4  # the least relative gain that is worth looking for beyond a flat stretch
 CHEAP_DECADES = 3  # are added at a time where weak penalties cost little
 

@@ -1,4 +1,4 @@
-"""Numbers as people write them: with separators, currencies and units, as ranges, or inside text."""
+"""Numbers as people write them: with separators, currencies and units, as ranges, or in text."""
 
 import re
 from typing import Literal
@@ -69,6 +69,7 @@ def _without_currency(text: pl.Series) -> pl.Series:
 def amounts_and_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Split cells such as `$1,200` or `12 kg`. The amount is null where a cell is no such thing."""
     text = _normalised(text).str.replace(r"^\((.*)\)$", "-$1")  # accountants' negatives
+    text = text.str.replace(r"^([-+]) ", "$1")
     groups = _without_currency(text).str.extract_groups(_WITH_UNIT).struct
     return groups.field("amount"), groups.field("unit").fill_null("")
 
@@ -92,7 +93,7 @@ def _multipliers(keys: pl.Series) -> pl.Series:
 
 
 def middles(text: pl.Series, mark: Mark) -> tuple[pl.Series, pl.Series]:
-    """For cells such as `900 - 1100` or `8千-1.2万`: the middle, in the last unit; and that unit."""
+    """For cells such as `900 - 1100` or `8千-1.2万`: the middle in the last unit, and that unit."""
     plain = _normalised(text).str.replace_all(rf"(?:{CURRENCY}) ?", "")
     groups = plain.str.extract_groups(rf"^{_RANGE} ?(?<unit>{_UNIT})?$").struct
     low, high = (_by_either_mark(groups.field(end), mark) for end in ("low", "high"))

@@ -124,12 +124,18 @@ def layout_of(path: Path, source: str, wanted: Collection[str], options: ReadOpt
         return replace(layout, separator=separator, skipped=skipped, names=names)
     while cells and not cells[-1].strip():
         cells = cells[:-1]
-    below = [row for row in rows[place + 1 :] if row]
-    if below and all(len(row) == len(rows[place]) + 1 and row[-1] for row in below[:-1] or below):
-        cells = ["rownames", *cells]  # R's write.table gives the rows' names no heading
+    if _has_row_names([row for row in rows[place + 1 :] if row], len(rows[place])):
+        cells = ["rownames", *cells]
     return replace(
         layout, separator=separator, skipped=place + 1, names=header_names(cells, source)
     )
+
+
+def _has_row_names(rows: list[list[str]], headings: int) -> bool:
+    """Whether each row starts with a name that has no heading, as R's write.table leaves it."""
+    whole = rows[:-1] or rows  # the last may have been cut short
+    names = {row[0] for row in whole if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
+    return 0 < len(whole) == len(names) and all(len(r) == headings + 1 and r[-1] for r in whole)
 
 
 def _separator_of(lines: list[str], wanted: Collection[str]) -> str:

@@ -20,10 +20,9 @@ month year yr yrs % k w kw kwh v hz kb mb gb tb °c °f lac lakh cr crore"""
 UNITS = set(_UNITS.split())
 RECURRENT = 5  # cells in one form, such as ranges, are a habit of the column rather than strays
 ODD_UNITS_SHARE = 0.05  # with more cells in other units, each unit gets a column of its own
-SHARED_UNIT, MOST_INSIDE = (
-    0.1,
-    8,
-)  # of the cells have a unit that is read out of text; so many units
+SHARED_UNIT = 0.1  # of the cells must have a unit, for its number to be read out of the text
+MOST_INSIDE = 8  # such units in one column
+FEWEST_INSIDE = 3  # distinct cells: the levels of so few say all that their numbers could
 
 
 @dataclass(frozen=True)
@@ -133,14 +132,16 @@ def usual_unit(found: Evidence) -> str:
 
 
 def _factors(usual: str, units: dict[str, int]) -> dict[str, float]:
-    """What turns each unit that differs only by a multiplier, as 亿 does from 万, into the usual."""
+    """What turns each unit into the usual, if it differs only by a multiplier, as 亿 from 万."""
     size, rest = split_multiplier(usual)
     parts = {unit: split_multiplier(unit) for unit in units if unit and usual}
     return {unit: own / size for unit, (own, its) in parts.items() if its == rest} | {usual: 1.0}
 
 
 def units_inside(found: Evidence) -> list[str]:
-    """The units that many cells of a text column have after a number; `RANGE` if they are ranges."""
+    """The units that follow a number in many cells of a text column; or `RANGE`, for ranges."""
+    if 0 < len(found.examples.get("filled", ())) <= FEWEST_INSIDE:
+        return []
     least = max(RECURRENT, SHARED_UNIT * found["filled"])
     if 2 * found["range"] > max(found["filled"], RECURRENT):
         return [RANGE]
@@ -160,7 +161,7 @@ def usual_mark(columns: Sequence[Evidence], separators: set[str]) -> Mark | None
 
 @dataclass(frozen=True)
 class Conventions:
-    """How a table writes what its cells alone may leave in doubt, and where its faults are noted."""
+    """How a table writes what its cells may leave in doubt, and where its faults are noted."""
 
     mark: Mark | None
     order: Order | None
@@ -265,14 +266,16 @@ class Conventions:
             advice.append(f"read them as missing with {tokens}")
         if self.fitting and name != self.target:
             advice.append(f"read the column as labels with categorical={name!r}")
-        error = f"{_first(name, found, kinds[0])} is not {expected[kinds[0]]}{more}. {', or '.join(advice)}."
+        fault = f"{_first(name, found, kinds[0])} is not {expected[kinds[0]]}{more}"
+        error = f"{fault}. {', or '.join(advice)}."
         _, row, _ = found.examples[kinds[0]][0]
         done = (
             f"Left out {counted(count, 'row')} with a stray target"
             if name == self.target
             else f"Read {counted(count, 'stray cell')} in {name!r} as missing"
         )
-        note = f"{done}: {listed(shown[: EXAMPLES - 1])}{' and others' * (len(shown) >= EXAMPLES)}, first in row {row}."
+        examples = listed(shown[: EXAMPLES - 1]) + " and others" * (len(shown) >= EXAMPLES)
+        note = f"{done}: {examples}, first in row {row}."
         if len(shown) == 1:
             note += f" If that means missing, --na {shell(f'{name}={shown[0]}')} says so."
         self.problems.add(error, note, are_few(count, found["filled"]))

@@ -1,4 +1,4 @@
-"""Delimited text that cannot be read where it lies, copied to a regular file by the `csv` module."""
+"""Delimited text that cannot be read where it lies, copied to a regular file by `csv`."""
 
 import csv
 import io
@@ -34,7 +34,7 @@ def copied_parts(layout: Layout, path: Path, problems: Problems, keep_ragged: bo
 
 
 class FullRows:
-    """Gives each row a cell for every column. One that cannot be made to fit is emptied, and noted."""
+    """Gives each row a cell for every column. One that cannot fit is emptied, and noted."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.width = layout, len(layout.names)
@@ -96,9 +96,10 @@ class FullRows:
         )
         done = "Read as empty" if kept else "Left out"
         problems.add(
-            f"{source}, row {self.ragged[0]}: {self.first_fault}.{others} Give each row one cell per "
-            f"column, with quotes around any that holds {separator!r}, or set separator=.",
-            f"{done} {counted(len(self.ragged), 'row')} of the wrong length: {_rows(self.ragged)} of {source}.",
+            f"{source}, row {self.ragged[0]}: {self.first_fault}.{others} Give each row one cell "
+            f"per column, with quotes around any that holds {separator!r}, or set separator=.",
+            f"{done} {counted(len(self.ragged), 'row')} of the wrong length: "
+            f"{_rows(self.ragged)} of {source}.",
             are_few(len(self.ragged), rows),
         )
 

@@ -12,7 +12,7 @@ FEWEST_ROWS, MOST_ROWS, MOST_COMBINED = 10, 5000, 1000
 PRICE_NAME = re.compile(r"(?i)price|unit|per\b|价|цена|precio")
 RELATED = 0.25  # among very many columns, those less correlated with the ranks are passed over
 SAME_ORDER = 0.9999  # the squared correlation of ranks
-NEARLY_EQUAL, MOST_ROWS_SHARE = 0.02, 0.9  # of the target's deviation, in this share of the rows
+NEARLY_EQUAL, MOST_ROWS_SHARE = 0.05, 0.9  # of the target's deviation, in this share of the rows
 EXPLAINED = 0.01  # of the target's deviation: all that a formula leaves
 FAINT_PENALTY = 1e-7  # of the same: it picks a short formula among exact ones
 
@@ -28,8 +28,9 @@ def leak_notes(columns: dict[str, Array], y: Array, inputs: dict[str, str]) -> l
             # Of area and price per area, it is the second that is made from the target.
             suspect = max(names, key=lambda name: bool(PRICE_NAME.search(name)))
             return [
-                f"Possible leak: the target follows almost exactly from {listed(names, 8)}. If that "
-                f"is not known before the target is, leave it out with --drop {shell(inputs[suspect])}."
+                f"Possible leak: the target follows almost exactly from {listed(names, 8)}. "
+                "If that is not known before the target is, leave it out with "
+                f"--drop {shell(inputs[suspect])}."
             ]
     return []
 
@@ -44,9 +45,8 @@ def _copies(X: Array, y: Array) -> Array:
         x, own_ranks = X[j], _centred_ranks(X[j])
         factor = np.median(y[x != 0] / x[x != 0]) if x.any() else 0
         equal = np.quantile(np.abs(y - factor * x), MOST_ROWS_SHARE) < NEARLY_EQUAL * typical
-        found[j] = equal or (own_ranks @ ranks) ** 2 > SAME_ORDER * (own_ranks @ own_ranks) * (
-            ranks @ ranks
-        )
+        spreads = (own_ranks @ own_ranks) * (ranks @ ranks)
+        found[j] = equal or (own_ranks @ ranks) ** 2 > SAME_ORDER * spreads
     return found
 
 

@@ -126,7 +126,7 @@ def header_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[
     filled = [[cell for cell in row if cell.strip()] for row in rows]
     widest = max(map(len, filled))
     wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > widest] or [0]
-    # A survey's header may be mostly blank. It is still a row of several cells that names the target.
+    # A survey's header may be mostly blank. It still has several cells, and names the target.
     blank = [i for i in range(wide[0]) if len(filled[i]) > 1 and len(rows[i]) >= len(rows[wide[0]])]
     places = [*wide[:HEADER_TRIES], *blank]
     found = [len(keys.intersection(map(plain, filled[i]))) for i in places]

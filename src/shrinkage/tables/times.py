@@ -17,6 +17,7 @@ _TIME = (
 )
 _DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ]\p{L}{3})|\d{4}-\d\d$|\p{L}{3,9}\.? \d)"
 _SHORT_YEAR = r"^((?:\d\d?|\p{{L}}+)-\w+-)({}\d)$"
+_LATER_DAY = r" \d\d? \p{L}{3}$| ?\(?\+[12]\)?$"  # as timetables write 01:10 22 Mar, or 01:10+1
 DATE_NAME = re.compile(
     r"(?i)(^|[\W_])(date|datum|fecha|dt|datetime|timestamp)($|[\W_])|(?-i:[a-z]Date)|日期|时间|日付|дата"
 )
@@ -49,6 +50,7 @@ def looks_like_dates(text: pl.Series) -> bool:
 def hours_of_clock(text: pl.Series) -> pl.Series:
     """Times such as 8:30 PM or 18.00.00, in hours since midnight; null for any other cell."""
     times = _western(text).str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3")
+    times = times.str.replace(_LATER_DAY, "")
     dated = ("1970-01-01 " + times).set(~times.str.contains(r"^\d\d?:").fill_null(False), None)
     return moments_in_time(dated, "day-first")["clock"] * 24
 

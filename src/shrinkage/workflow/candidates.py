@@ -15,9 +15,9 @@ from shrinkage.solvers.grid import default_grid, geometric, log_uniform
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.relaxation import GAMMAS
 from shrinkage.solvers.solve import Solver
-from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.settings import ModelName, Settings
 
-COMPARED = ("ridge", "lasso", "elastic-net")
+COMPARED: list[ModelName] = ["ridge", "lasso", "elastic-net"]
 SEARCHED_RATIOS, USUAL_RATIO = (0.1, 0.5, 0.9), 0.5
 # Between such neighbours the error changes by far less than its standard error.
 PER_DECADE, RIDGE_PER_DECADE = 12, 6
@@ -28,13 +28,13 @@ class Lineup:
     """The objectives to compare. A model, such as the elastic net, may have several."""
 
     objectives: list[Objective]
-    places: dict[str, list[int]]  # of each model's objectives
+    places: dict[ModelName, list[int]]  # of each model's objectives
     descent: Descent | None
 
     @classmethod
     def of(cls, settings: Settings, width: int) -> "Lineup":
         objectives: list[Objective] = []
-        places: dict[str, list[int]] = {}
+        places: dict[ModelName, list[int]] = {}
         scales = (
             SCALES if settings.search else [None if settings.scale == "none" else settings.scale]
         )

@@ -73,7 +73,7 @@ def dependence_notes(
         if not suspect.schema(prepared.schema).columns:  # nothing else is known of a new group
             other = found.figures()["baseline_rmse"]
         elif _trial_error(suspect, prepared, chosen) > bar:
-            other = _full_error(suspect, prepared, settings, runner)
+            other = _full_error(suspect, prepared, replace(settings, model=chosen.model), runner)
         else:
             continue
         if other > MUCH_WORSE * found.rmse:
@@ -128,7 +128,7 @@ def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> f
 def _full_error(
     suspect: Dependence, prepared: Prepared, settings: Settings, runner: Runner
 ) -> float:
-    """The RMSE that the same command would report with the suspect's flag."""
+    """The RMSE that these settings would report with the suspect's flag."""
     flagged = replace(prepared, schema=suspect.schema(prepared.schema), fold_column=suspect.column)
     folds = settings.folds and min(settings.folds, FEWEST_GROUPS // 2)
     changes = {suspect.flag: suspect.column, "select": "cv", "folds": folds}

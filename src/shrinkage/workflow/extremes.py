@@ -1,6 +1,6 @@
 """Extreme values: holding numbers to their usual range, and telling outlying rows.
 
-What the caller asks for is learned from the rows that train, so each outer split has its own limits.
+What the caller asks for is learned from the rows that train, so each split has its own limits.
 A *wild* value, far beyond all the rest, is taken for a mistake, and is found once for all splits.
 """
 

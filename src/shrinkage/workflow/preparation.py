@@ -78,7 +78,8 @@ class Roles:
             )
         if f"{target} (2)" in first.names and f"{target} (2)" not in dropped:
             raise ValueError(
-                f"{first.source} has two columns named {target!r}. To predict the first, use drop={f'{target} (2)'!r}."
+                f"{first.source} has two columns named {target!r}. "
+                f"To predict the first, use drop={f'{target} (2)'!r}."
             )
         return cls(target, weights, group, time, dropped, kept, labels)
 

@@ -39,14 +39,14 @@ from shrinkage.workflow.extremes import Fences, clipped
 from shrinkage.workflow.fold_plan import FoldPlan, fold_plan
 from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.runners import Runner
-from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.settings import ModelName, Settings
 
 
 @dataclass(frozen=True)
 class TunedFit:
     """One model, as one split tuned and fitted it."""
 
-    model: str
+    model: ModelName
     objective: Objective  # with `alpha`, as the model's estimator would take it
     alpha: float
     standard_l1_ratio: float | None  # the elastic net's mix on y / sd(y), if it was tuned so

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from msgspec import structs
 
 from shrinkage.tables.names import counted, listed
@@ -25,7 +26,9 @@ def all_notes(
 ) -> list[str]:
     """What most needs saying comes first, then the notes on the table, then the details."""
     first, last = [], _dominating_rows(found, prepared, settings)
-    if found.rmse >= found.errors.rmse[BASELINE] > 0:
+    if tame := _without_wild_targets(found, prepared):
+        first.append(tame)
+    elif found.rmse >= found.errors.rmse[BASELINE] > 0:
         first.append("The model predicts no better than the mean does.")
     if shortfall := trained.chosen.fits.shortfall:
         first.append(
@@ -38,6 +41,21 @@ def all_notes(
         dropped = counted(trained.outliers, "outlying row")
         last.append(f"Did not train on {dropped}; they still count in the error.")
     return [*first, *prepared.notes, *last]
+
+
+def _without_wild_targets(found: Assessment, prepared: Prepared) -> str | None:
+    """Wild targets swamp the error of any model, so say what it is on the other rows."""
+    if not (limits := prepared.wild_targets.limits.get(prepared.schema.target.name)):
+        return None
+    actual, predicted = found.pairs.T
+    tame = (limits[0] <= actual) & (actual <= limits[1])
+    if tame.all() or not tame.any():
+        return None
+    rmse = np.sqrt(np.mean((actual - predicted)[tame] ** 2))
+    return (
+        f"On the rows whose target is not wild, RMSE is {rmse:,.4g}, "
+        f"against {actual[tame].std():,.4g} for their mean."
+    )
 
 
 def _plain_rmse(prepared: Prepared, settings: Settings, runner: Runner) -> float:
@@ -70,18 +88,13 @@ def _remedy(rows: list[int], prepared: Prepared, settings: Settings) -> str:
     sample = prepared.profile.sample
     if settings.clip or len({part.source for part in prepared.table.parts}) > 1:
         return ""
-    dominant, extreme = sample.filter(sample[ROW].is_in(rows[:1])), []
-    fences = Fences.of(prepared.schema, sample).limits
-    for number in prepared.schema.numbers:
-        if (
-            number.name in fences
-            and not number.clip
-            and Fences({number.name: fences[number.name]}).outside(dominant).any()
-        ):
-            extreme.append(number.name)
-    far_target = Fences(
-        {name: fences[name] for name in fences.keys() & {prepared.schema.target.name}}
-    )
-    if not extreme or far_target.outside(dominant).any():
+    worst, fences = sample.filter(sample[ROW] == rows[0]), Fences.of(prepared.schema, sample)
+    beyond = {
+        name
+        for name, limits in fences.limits.items()
+        if Fences({name: limits}).outside(worst).any()
+    }
+    extreme = [n.name for n in prepared.schema.numbers if n.name in beyond and not n.clip]
+    if not extreme or prepared.schema.target.name in beyond:
         return ""
     return f" The worst is extreme in {listed(extreme)}, which --clip would hold in."
