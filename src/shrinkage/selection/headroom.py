@@ -18,6 +18,7 @@ VANISHED_L1, VANISHED_L2 = 1e-15, 1e-24  # on unit variances, weaker penalties c
 LOOSE_L1, LOOSE_L2 = 2e-2, 1.0  # and stronger ones keep a column from showing what it can do
 MOST_TRANSFER = 4  # held-out error falls by no more than this many times what training error does
 MEASURABLE = 1e-3  # of the training error: a smaller fall moves no measure of the fit
+SATURATED = 0.5  # active columns for each row
 LEAST_SQUARES_STEPS = 100  # of conjugate gradients, where a Gram matrix would be too large
 
 
@@ -46,6 +47,9 @@ def error_within_reach(
     unknown = changeable & np.isfinite(errors)
     reach = errors
     if squared:
+        if strongest_l1 and problem.count <= problem.features:
+            # Wide data has columns to fit any noise, and they are entering: the room is theirs.
+            room *= np.count_nonzero(solution.coefs[:, -1], axis=1) < SATURATED * problem.count
         in_proportion = errors * np.divide(room, training, out=np.zeros_like(room), where=room > 0)
         reach = errors - np.minimum(in_proportion, MOST_TRANSFER * room)
     return np.where(unknown & (held_back or not squared), -np.inf, reach)[:, None]

@@ -42,6 +42,8 @@ def tidy(series: pl.Series, as_written: bool = False) -> pl.Series:
         raise ValueError(
             f"Column {series.name!r} holds values of type {dtype}; use drop={series.name!r}."
         )
+    if dtype == pl.String and not series.cast(pl.Float64, strict=False).has_nulls():
+        return series  # plain numbers, in a tenth of the time
     return series.cast(pl.String).str.strip_chars(" \t\r\n\0\xa0\u3000\ufeff").replace("", None)
 
 

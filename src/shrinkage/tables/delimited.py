@@ -206,7 +206,7 @@ def regular_parts(layout: Layout) -> list[Part] | None:
         if any(b"\n" in cell for cell in quoted_cell.findall(head)):
             return None
         row, start = layout.skipped + 1, file.tell()
-        while data := _whole_rows(file):
+        while data := _whole_rows(file, len(layout.names)):
             data = data if file.peek(1) else data.rstrip(b"\r\n")
             bare = quoted_cell.sub(b"q", data) if b'"' in data else data
             rows = bare.count(b"\n") + (not bare.endswith(b"\n"))
@@ -217,9 +217,9 @@ def regular_parts(layout: Layout) -> list[Part] | None:
     return found
 
 
-def _whole_rows(file: BinaryIO) -> bytes:
+def _whole_rows(file: BinaryIO, columns: int) -> bytes:
     """About a part's worth of bytes, up to the end of a line that is not inside a quoted cell."""
-    pieces = [file.read(parts.PART_BYTES), file.readline(LONGEST_LINE)]
+    pieces = [file.read(parts.part_bytes(columns)), file.readline(LONGEST_LINE)]
     quotes, extra = pieces[0].count(b'"') + pieces[1].count(b'"'), 0
     while quotes % 2 and extra < LONGEST_LINE and (line := file.readline(LONGEST_LINE)):
         pieces.append(line)

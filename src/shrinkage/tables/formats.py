@@ -1,5 +1,6 @@
 """What a column is, by the evidence of its cells, and how its cells are then parsed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -48,7 +49,7 @@ class Format:
             values = self._written_numbers(series)
         return (
             values
-            if self.simple and not values.is_nan().any()
+            if self.simple and not math.isnan(values.sum())
             else values.set(~(values.abs() <= LARGEST).fill_null(False), None)
         )
 

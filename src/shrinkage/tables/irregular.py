@@ -122,6 +122,6 @@ def _rewritten(rows: Iterator[list[str]], separator: str) -> Iterator[tuple[str,
         writer = csv.writer(text, delimiter=separator)
         for length, row in enumerate(chain([first], rows), 1):  # noqa: B007
             writer.writerow(row)
-            if text.tell() >= parts.PART_BYTES:
+            if text.tell() >= parts.part_bytes(len(row)):
                 break
         yield text.getvalue(), length

@@ -13,6 +13,7 @@ from shrinkage.tables.names import lookup, plain
 
 ROW = "\0row"  # the column that holds each row's number in its file, as a spreadsheet shows it
 PART_BYTES = 16 * 2**20
+COLUMNS_PER_PART = 5000  # a wider table has larger parts, as each part pays for each column
 MOST_COLUMNS = 50_000
 HEADER_TRIES = 10  # rows of full width that may be the header
 HEAD_ROWS = 60  # the header must be among these
@@ -118,6 +119,11 @@ class PartitionPart(Part):
             pl.lit(value, pl.String).alias(name)
             for name, value in zip(added, self.values, strict=True)
         )
+
+
+def part_bytes(columns: int) -> int:
+    """The size of a part of a table with so many columns."""
+    return PART_BYTES * (1 + columns // COLUMNS_PER_PART)
 
 
 def header_row(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[int, int]:

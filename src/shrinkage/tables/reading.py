@@ -144,11 +144,8 @@ class Reading:
         raw, tidy = self._read(part)
         kept, rows = self._has_target(tidy), raw.get_column(ROW)
         if kept is not None:
-            rows, tidy = rows.filter(kept), {name: each.filter(kept) for name, each in tidy.items()}
-        numbers = rows.to_numpy()
-        evidence = {
-            name: evidence_of(series, numbers, part.source) for name, series in tidy.items()
-        }
+            rows, tidy = rows.filter(kept), pl.DataFrame(tidy).filter(kept).to_dict()
+        evidence = evidence_of(list(tidy.values()), rows.to_numpy(), part.source)
         for name, dtype in raw.schema.items():
             if name in evidence and isinstance(dtype, pl.Categorical | pl.Enum):
                 evidence[name].counts["declared labels"] = 1

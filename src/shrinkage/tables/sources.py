@@ -172,7 +172,7 @@ def _opened(
 
 def _starts(rows: int, width: int) -> list[tuple[int, int, int]]:
     """The first row, the size in bytes and the length of each part of a table of numbers."""
-    length = max(1, parts.PART_BYTES // (8 * width))
+    length = max(1, parts.part_bytes(width) // (8 * width))
     return [
         (start + 1, 8 * width * min(length, rows - start), length)
         for start in range(0, rows, length)

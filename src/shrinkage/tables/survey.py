@@ -86,24 +86,44 @@ class Tally:
             self.record(f"{kind} {label}", labels == label)
 
 
-def evidence_of(series: pl.Series, rows: Array, source: str) -> Evidence:
-    """Describe one part of a tidy column, whose cells stand in these rows."""
-    simple = series.cast(pl.Float64, strict=False)
-    if simple.null_count() == series.null_count():
-        tally = Tally(series, rows, None, source)
-        _plain_numbers(tally, simple.to_numpy())
-    else:
-        cells_and_rows = pl.DataFrame({"cell": series, "row": rows}).drop_nulls()
-        distinct = cells_and_rows.group_by("cell", maintain_order=True).agg(
-            pl.col("row").first(), pl.len()
-        )
-        tally = Tally(
-            distinct["cell"], distinct["row"].to_numpy(), distinct["len"].to_numpy(), source
-        )
-        _text(tally)
-    if times.DATE_NAME.search(series.name):
-        tally.record("date number", times.dates_from_numbers(tally.cells).is_not_null())
-    return tally.found
+def evidence_of(columns: Sequence[pl.Series], rows: Array, source: str) -> dict[str, Evidence]:
+    """Describe one part of some tidy columns, whose cells stand in these rows."""
+    tallies, written_numbers = {}, []
+    for series in columns:
+        values = series.cast(pl.Float64, strict=False)
+        if values.null_count() == series.null_count():
+            tallies[series.name] = tally = Tally(series, rows, None, source)
+            _plain_numbers(tally, values.to_numpy())
+            written_numbers += [tally] * (series.dtype == pl.String)
+        else:
+            tallies[series.name] = tally = _of_distinct_cells(series, rows, source)
+            _text(tally)
+        if times.DATE_NAME.search(series.name):
+            tally.record("date number", times.dates_from_numbers(tally.cells).is_not_null())
+    _points(written_numbers)
+    return {name: tally.found for name, tally in tallies.items()}
+
+
+def _of_distinct_cells(series: pl.Series, rows: Array, source: str) -> Tally:
+    cells_and_rows = pl.DataFrame({"cell": series, "row": rows}).drop_nulls()
+    distinct = cells_and_rows.group_by("cell", maintain_order=True).agg(
+        pl.col("row").first(), pl.len()
+    )
+    return Tally(distinct["cell"], distinct["row"].to_numpy(), distinct["len"].to_numpy(), source)
+
+
+def _points(tallies: Sequence[Tally]) -> None:
+    """Whether plain numbers show a decimal point. All columns go in one query, as it costs less."""
+    if not tallies:
+        return
+    text = pl.concat([tally.cells for tally in tallies], rechunk=True)
+    pointed, either = (
+        text.str.contains(pattern).fill_null(False).to_numpy().reshape(len(tallies), -1)
+        for pattern in (r"\.", r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
+    )
+    for tally, its_pointed, its_either in zip(tallies, pointed, either, strict=True):
+        tally.record("either mark", its_either)
+        tally.record("mark .", its_pointed & ~its_either)
 
 
 def _plain_numbers(tally: Tally, values: Array) -> None:
@@ -118,10 +138,6 @@ def _plain_numbers(tally: Tally, values: Array) -> None:
     _sizes(tally, values)
     if tally.cells.dtype != pl.String:
         counts["stored number"] = counts["number"]
-    elif (pointed := tally.cells.str.contains(".", literal=True)).any():
-        either = tally.cells.str.contains(r"^[-+]?[1-9]\d{0,2}\.\d{3}$")
-        tally.record("either mark", either)
-        tally.record("mark .", pointed & ~either)
 
 
 def _sizes(tally: Tally, values: Array) -> None:

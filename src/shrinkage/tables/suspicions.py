@@ -20,9 +20,7 @@ CODE_NAME = re.compile(r"(?i)(class|code|type|category|zip|postcode|region|distr
 def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) -> list[str]:
     sample = profile.sample
     y = sample.get_column(schema.target.name).to_numpy()
-    columns = {
-        f.name: sample.get_column(f.name).fill_null(f.fill).to_numpy() for f in schema.numbers
-    }
+    columns = {n.name: _filled(sample.get_column(n.name), n.fill) for n in schema.numbers}
     notes = [
         *leak_notes(columns, y, {n.name: n.input for n in schema.numbers}),
         *_duplicates(profile),
@@ -39,6 +37,10 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
     for column in schema.columns:
         notes += _doubts(column, evidence[column.input], sample.get_column(column.name))
     return notes
+
+
+def _filled(values: pl.Series, fill: float) -> Array:
+    return (values.fill_null(fill) if values.has_nulls() else values).to_numpy()
 
 
 def _doubts(column: Column, found: Evidence, values: pl.Series) -> Iterator[str]:
