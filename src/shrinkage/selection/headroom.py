@@ -7,7 +7,7 @@ that. The training error can, since it is then still far above that of least squ
 
 import numpy as np
 
-from shrinkage.data.problem import GramProblem, Problem
+from shrinkage.data.problem import DesignProblem, GramProblem, Problem
 from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.conjugate_gradients import conjugate_gradients
 from shrinkage.solvers.result import Solution
@@ -58,7 +58,7 @@ def error_within_reach(
 def least_squares_error(problem: Problem) -> Array:
     """Each target's mean squared training error without any penalty."""
     targets = np.arange(problem.targets)
-    if problem.count <= problem.features:
+    if isinstance(problem, DesignProblem) and problem.count <= problem.features:
         return np.zeros(len(targets))
     if isinstance(problem, GramProblem) and not problem.sparse:
         system = problem.columns.gram() + JITTER * np.eye(problem.features)

@@ -163,20 +163,29 @@ def _tuned_fits(
         objective, factor = asked.on_plain_target(problem.y_unit.item())
         alpha = float(factor * (choice.alpha if choice else candidate.alphas[0]))
         curve = replace(choice.curve, alphas=factor * choice.curve.alphas) if choice else None
-        fits, losses = _fit_once(Solver(problem, objective), alpha, lineup.descent, quietly)
+        solver = Solver(problem, objective)
+        start = _along_the_grid(solver, curve, alpha) if curve and not lineup.descent else None
+        fits, losses = _fit_once(solver, alpha, start, lineup.descent, quietly)
         ratio = asked.l1_ratio if asked.standard_target else None
         tuned.append(TunedFit(model, objective, alpha, ratio, curve, fits, losses))
     return tuned
 
 
+def _along_the_grid(solver: Solver, curve: Curve, alpha: float) -> Array | None:
+    """A start for the elastic net, whose one leap to a weak penalty stalls on dependent columns."""
+    if not 0 < solver.objective.l1_ratio < 1:
+        return None
+    return solver.fits(curve.alphas[curve.alphas >= alpha]).full_coefs()[:, -1]
+
+
 def _fit_once(
-    solver: Solver, alpha: float, descent: Descent | None, quietly: bool
+    solver: Solver, alpha: float, start: Array | None, descent: Descent | None, quietly: bool
 ) -> tuple[Fits, Array | None]:
     with warnings.catch_warnings():
         if descent and quietly:
             warnings.simplefilter("ignore", ConvergenceWarning)
             descent = replace(descent, progress=None)
-        fits, histories = run_solver(solver, np.array([alpha]), descent)
+        fits, histories = run_solver(solver, np.array([alpha]), descent, start)
     return fits, histories[0].losses if histories else None
 
 
