@@ -137,13 +137,14 @@ def load(job):
 
 def best_time(call, budget):
     """The best time of as many runs as fit in the budget, and the last result."""
-    times = []
-    while sum(times) < budget:
+    best, spent = np.inf, 0.0
+    while spent < budget:
         result = None  # so that two results are never held at once
         start = time.perf_counter()
         result = call()
-        times.append(time.perf_counter() - start)
-    return min(times), result
+        seconds = time.perf_counter() - start
+        best, spent = min(best, seconds), spent + seconds
+    return best, result
 
 
 def serve(name):
