@@ -168,6 +168,8 @@ SPELLINGS = {
     "units in two cases": (lambda n: f"{n} {'Kg' if n % 2 else 'kg'}", "x", 1),
     "multipliers": (lambda n: f"{n}万" if n % 5 else f"{n / 1e4}亿", "x", 1),
     "a sign set apart": (lambda n: f"+ {n},0 %", "x", 0.01),
+    "a sign inside text": (lambda n: f"low {n - 200}C today", "x (c)", 1),
+    "a hyphen inside text": (lambda n: f"type-{n}hp", "x (hp)", 1),
     "rooms": (lambda n: f"{n}室{n % 3}厅", "x (室)", 1),
     "a duration": (lambda n: f"{n}h {n * 7 % 60}m", "x (h)", 1),
     "torque": (lambda n: f"{n}Nm@ {n * n % 11}000rpm", "x (nm)", 1),
@@ -206,6 +208,19 @@ def test_dates_in_other_forms(write):
         for dates in (days.map(write), days)
     )
     assert found.coefficients == pytest.approx(clean.coefficients)
+
+
+def test_a_duration_is_no_serial_date():
+    seconds = np.arange(20_000, 50_000, 701)
+    assert list(least_squares({"运行时间": seconds, "y": seconds % 7}).coefficients) == ["运行时间"]
+
+
+@pytest.mark.parametrize(("name", "form"), [("price index", "{}"), ("trip", "ran {} km in all")])
+def test_a_measurement_is_not_advised_as_a_group(name, form):
+    rng = np.random.default_rng(0)
+    values = rng.integers(20, 200, 300)
+    table = {name: [form.format(v) for v in values], "y": values + rng.normal(0, 9, 300)}
+    assert "--group" not in notes(shrinkage.fit(table, "y"))
 
 
 def line(rows=300):

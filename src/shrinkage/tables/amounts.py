@@ -18,6 +18,7 @@ _RANGE = (
 )
 # A unit inside text is a word, or one character of a script that has no spaces between words.
 _INSIDE = rf"(?<amount>{_DIGITS}) ?(?<unit>m2|\p{{Han}}|[\p{{L}}--\p{{Han}}]+|[%\x22])"
+_MINUS = r"(?:(?:^|[\s(:=])(?<minus>-))"  # after a letter or a digit it is a hyphen, as in F-150
 _SPELLINGS = {
     "m2": r"平方米|平方公尺|平米|平方|м2|кв\.? ?м|\bsq\.? ?m(?:eters?|etres?)?\b|\bsqm\b|\bqm\b",
     "sqft": r"\bsq\.? ?f(?:ee)?t\b|ft2",
@@ -116,5 +117,6 @@ def number_inside(text: pl.Series, unit: str, mark: Mark) -> pl.Series:
     is_word = not re.fullmatch(r"m2|[\u3400-\u9fff%\x22]", unit)
     ending = r"(?:[^\p{L}]|\p{Han}|$)" if is_word else ""
     literal = "".join(f"\\x{{{ord(character):x}}}" for character in unit)
-    found = _one_spelling(_normalised(text)).str.extract(f"({_DIGITS}) ?{literal}{ending}")
-    return _by_either_mark(found, mark)
+    text = _one_spelling(_normalised(text))
+    found = text.str.extract_groups(f"{_MINUS}?(?<digits>{_DIGITS}) ?{literal}{ending}").struct
+    return _by_either_mark(found.field("minus").fill_null("") + found.field("digits"), mark)

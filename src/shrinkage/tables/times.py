@@ -18,8 +18,10 @@ _TIME = (
 _DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ]\p{L}{3})|\d{4}-\d\d$|\p{L}{3,9}\.? \d)"
 _SHORT_YEAR = r"^((?:\d\d?|\p{{L}}+)-\w+-)({}\d)$"
 _LATER_DAY = r" \d\d? \p{L}{3}$| ?\(?\+[12]\)?$"  # as timetables write 01:10 22 Mar, or 01:10+1
+# 时间 alone may also name a duration.
 DATE_NAME = re.compile(
-    r"(?i)(^|[\W_])(date|datum|fecha|dt|datetime|timestamp)($|[\W_])|(?-i:[a-z]Date)|日期|时间|日付|дата"
+    r"(?i)(^|[\W_])(date|datum|fecha|dt|datetime|timestamp)($|[\W_])|(?-i:[a-z]Date)"
+    r"|日期|日付|дата|(交易|成交|挂牌|发布|上市|上牌|创建|更新|注册|登记|下单|购买)时间"
 )
 SERIAL_1970, SERIAL_RANGE = 25_569, (10_000, 60_000)  # spreadsheets count from 1900: 1927 to 2064
 HAIR = 1e-7  # of an hour: days cannot hold a full hour exactly, and must not fall short of it

@@ -24,7 +24,7 @@ from shrinkage.workflow.assessment import Assessment
 from shrinkage.workflow.datasets import encoded_dataset
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.fold_plan import Keys
-from shrinkage.workflow.preparation import GROUP_ROWS, Prepared
+from shrinkage.workflow.preparation import GROUP_ROWS, LABEL_NAME, Prepared
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import TunedFit
@@ -85,13 +85,15 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
     """The likeliest column of subjects, and the likeliest of times."""
     sample, schema, groups, times = prepared.profile.sample, prepared.schema, {}, {}
     inputs = {column.name: column for column in schema.columns}
+    with_numbers = {number.inside for number in schema.numbers}  # measurements, not subjects
     for name in (
         name for name in prepared.considered if getattr(inputs.get(name), "input", name) == name
     ):
         column, kind = sample.get_column(name), inputs.get(name)
-        named = bool(IDENTIFIER_NAME.search(name) or SUBJECT_NAME.search(name))
+        identifying = LABEL_NAME if isinstance(kind, Number) else IDENTIFIER_NAME
+        named = bool(identifying.search(name) or SUBJECT_NAME.search(name))
         timed = isinstance(kind, Date) or (isinstance(kind, Number) and TIME_NAME.search(name))
-        if not (named or timed or column.dtype == pl.String):
+        if not (named or timed or (column.dtype == pl.String and name not in with_numbers)):
             continue
         distinct = column.n_unique()
         if distinct < FEWEST_GROUPS:
