@@ -1,6 +1,7 @@
 """`shrinkage.fit`: read, prepare, compare, measure, and fit on all rows."""
 
 import inspect
+import logging
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import wraps
@@ -16,6 +17,7 @@ from shrinkage.docstrings import documented
 from shrinkage.model import Model
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.files import files_of
+from shrinkage.tables.suspicions import second_large_category
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.outputs import check_outputs
 from shrinkage.workflow.preparation import prepare, target_file
@@ -83,6 +85,8 @@ def fit(request: Request) -> Model:
         runner_for(request.workers, request.scheduler, request.progress) as runner,
     ):
         prepared = prepare(request.data, request.target, request, runner, Path(scratch))
+        if request.model == "auto" and (slow := second_large_category(prepared.schema)):
+            logging.getLogger("shrinkage").warning(slow)
         threaded = costs.threads_pay(prepared.table.rows, Encoder(prepared.schema).ordinary_width)
         with threadpool_limits(None if threaded else 1, "blas"):
             trained, found = evaluate(prepared, request, runner)

@@ -80,3 +80,12 @@ def test_codes_give_the_model_of_one_hot_columns(options, monkeypatch):
     found = shrinkage.fit(table, "y", folds=3, **options)
     assert_same_model(found, expected, 1e-7, 1e-7)
     assert_allclose(found.predict(new), predictions)
+
+
+def test_a_second_large_category_is_pointed_out(monkeypatch, caplog):
+    table = nested(0)[["level", "street", "y"]]
+    monkeypatch.setattr("shrinkage.costs.MOST_BESIDE_LEVELS", 100)
+    shrinkage.fit(table, "y", model="ridge", test_size=0.2)
+    assert not caplog.text
+    shrinkage.fit(table, "y", test_size=0.2)
+    assert "'level' and 'street' have many levels" in caplog.text

@@ -253,3 +253,11 @@ def test_a_long_tail_is_not_wild():
     rng = np.random.default_rng(0)
     x = rng.lognormal(0, 1.5, 2000)
     assert "wild" not in notes(shrinkage.fit({"x": x, "y": x + rng.normal(size=2000)}, "y"))
+
+
+@pytest.mark.parametrize("kinds", [("flat", "mall"), (0, 1)])
+def test_large_targets_of_one_kind_are_not_wild(kinds):
+    table, large = line(1000), np.arange(1000) % 100 == 0
+    table = table.assign(kind=np.array(kinds)[large * 1], y=table.y + 50_000 * large)
+    model = shrinkage.fit(table, "y")
+    assert model.r2 > 0.99 and "wild" not in notes(model)

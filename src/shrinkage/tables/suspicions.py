@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from shrinkage import costs
 from shrinkage.data.storage import Array
 from shrinkage.tables.columns import Category, Column, Date, Number
 from shrinkage.tables.leaks import leak_notes
@@ -37,6 +38,18 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
     for column in schema.columns:
         notes += _doubts(column, evidence[column.input], sample.get_column(column.name))
     return notes
+
+
+def second_large_category(schema: Schema) -> str | None:
+    """Advice for the one kind of table whose models are slow to compare."""
+    categories = [column for column in schema.columns if isinstance(column, Category)]
+    largest = sorted(categories, key=lambda category: -len(category.levels))[:2]
+    if len(largest) < 2 or len(largest[1].levels) <= costs.MOST_BESIDE_LEVELS:
+        return None
+    return (
+        f"Both {largest[0].name!r} and {largest[1].name!r} have many levels, so comparing the "
+        "models can take many minutes. --model ridge is quick, as is leaving one out with --drop."
+    )
 
 
 def _filled(values: pl.Series, fill: float) -> Array:
