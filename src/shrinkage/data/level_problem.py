@@ -10,7 +10,7 @@ from shrinkage.data.columns import Columns
 from shrinkage.data.levels import Layout, LevelMoments
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Rows
-from shrinkage.data.storage import ALL, STRIP, Array, Index, blocks_of
+from shrinkage.data.storage import ALL, STRIP, Array, Index, blocks_of, widened
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class LevelProblem(Problem):
         self._extremes = moments.ranges
 
     def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
-        coefs, start = self.columns.layout.spread(index, coefs), self.xy[target]
+        coefs, start = widened(coefs, index, self.features), self.xy[target]
         corr = start - self.columns.times(coefs)
         return corr, np.maximum(self.y_unit[target] ** 2 - np.vecdot(coefs, start + corr), 0)
 

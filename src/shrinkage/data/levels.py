@@ -14,7 +14,7 @@ import numpy as np
 
 from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.rows import Batch
-from shrinkage.data.storage import ALL, Array, Index, Matrix, take
+from shrinkage.data.storage import ALL, Array, Index, Matrix, take, widened
 
 WHOLE = 1 - 1e-12  # a level with this share of the weight is constant, but for rounding
 
@@ -35,14 +35,6 @@ class Layout:
         """Values for the two kinds of column, along the last axis, in the order of X."""
         whole = np.empty((*ordinary.shape[:-1], self.width))
         whole[..., self.ordinary], whole[..., self.levels] = ordinary, levels
-        return whole
-
-    def spread(self, index: Index, coefs: Array) -> Array:
-        """Coefficients that cover `index`, with zeros for the other columns."""
-        if index is ALL:
-            return coefs
-        whole = np.zeros((*coefs.shape[:-1], self.width))
-        whole[..., index] = coefs
         return whole
 
 
@@ -158,7 +150,7 @@ class LevelMoments:
 
     def residual_variance(self, index: Index, coefs: Array) -> Array:
         """The variance of y − Xw, for coefficients by target, alpha and column in `index`."""
-        coefs, ordinary = self.layout.spread(index, coefs), len(self.layout.ordinary)
+        coefs, ordinary = widened(coefs, index, self.layout.width), len(self.layout.ordinary)
         slopes, effects = coefs[..., self.layout.ordinary], coefs[..., self.layout.levels]
         # By level, the sum of the residuals that the ordinary columns leave.
         left = self.sums[:, ordinary:].T[:, None] - slopes @ self.sums[:, :ordinary].T

@@ -109,3 +109,12 @@ def extremes(X: Matrix) -> Array:
 def blocks_of(length: int, step: int) -> list[slice]:
     """Consecutive slices of `step` places, which cover `length`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def widened(coefs: Array, index: Index, width: int) -> Array:
+    """Coefficients whose last axis covers `index`, with zeros for the other columns."""
+    if index is ALL:
+        return coefs
+    whole = np.zeros((*coefs.shape[:-1], width))
+    whole[..., index] = coefs
+    return whole

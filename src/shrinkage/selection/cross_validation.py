@@ -12,7 +12,7 @@ from shrinkage.data.levels import LevelMoments
 from shrinkage.data.moments import Moments
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Batch, gathered
-from shrinkage.data.storage import Array
+from shrinkage.data.storage import Array, widened
 from shrinkage.selection.curve import Errors
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.selection.folds import Folds, Split
@@ -112,8 +112,8 @@ def fitted_paths(
         objective = group[0].objective
         solution = solver.solve(group[0].alphas, progress.weakest.get(id(objective)))
         if group[0].onward and 0 < objective.l1_ratio < 1:
-            progress.weakest[id(objective)] = last = np.zeros((problem.targets, problem.features))
-            last[:, solution.index] = solution.coefs[:, -1]
+            last = solution.coefs[:, -1].copy()  # a view would keep the whole path
+            progress.weakest[id(objective)] = widened(last, solution.index, problem.features)
         blends = solver.relaxed(solution, [candidate.objective.gamma for candidate in group])
         for candidate, fits in zip(group, blends, strict=True):
             yield FittedPath(candidate, solver, solution, fits)

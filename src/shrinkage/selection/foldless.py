@@ -1,9 +1,10 @@
 """Choosing alpha from fits on all the rows: by leave-one-out or by an information criterion."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from shrinkage.costs import DENSE_LIMIT
+from shrinkage.data.storage import Array
 from shrinkage.selection.criteria import CRITERIA, information_criterion
 from shrinkage.selection.cross_validation import Measure
 from shrinkage.selection.curve import Errors
@@ -23,6 +24,7 @@ class Foldless:
     method: str
     measure: Measure | None = None  # for leave-one-out; by default, the mean squared error
     weak_is_cheap = True
+    least_errors: dict[int, Array] = field(default_factory=dict)  # by a solver's identity
 
     def __post_init__(self) -> None:
         if self.method == "loo" and self.solvers[0].problem.count < 2:
@@ -52,6 +54,8 @@ class Foldless:
         if not candidate.onward:
             return errors
         last, squared = errors.values[:, -1, 0], self.method == "loo" and self.measure is None
-        weakest, least = solver.solve(alphas[-1:]), least_squares_error(solver.problem)
+        if id(solver) not in self.least_errors:
+            self.least_errors[id(solver)] = least_squares_error(solver.problem)
+        weakest, least = solver.solve(alphas[-1:]), self.least_errors[id(solver)]
         reach = error_within_reach(solver, weakest, alphas[-1], last, squared, least)
         return replace(errors, within_reach=reach)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shrinkage.data.prediction import linear_predictor
-from shrinkage.data.storage import ALL, Array, Index, Matrix, to_host
+from shrinkage.data.storage import ALL, Array, Index, Matrix, to_host, widened
 from shrinkage.solvers.tolerances import TINY
 
 
@@ -81,11 +81,7 @@ class Fits:
     steps: Array
 
     def full_coefs(self) -> Array:
-        if isinstance(self.index, slice):
-            return self.coefs
-        full = np.zeros((*self.intercepts.shape, self.features))
-        full[..., self.index] = self.coefs
-        return full
+        return widened(self.coefs, self.index, self.features)
 
     def linear_predictor(self, X: Matrix) -> Array:
         """By target, alpha and row."""

@@ -1,16 +1,18 @@
 """Rows that are no data: a row of units under the header, and totals and footnotes at the end."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import polars as pl
 
 from shrinkage.tables.cells import NO_NUMBER
+from shrinkage.tables.formats import Format
 from shrinkage.tables.parts import ROW
 from shrinkage.tables.problems import Problems
 from shrinkage.tables.profile import Profile
 from shrinkage.tables.reading import Place, Survey
 from shrinkage.tables.survey import TOTAL_LABEL
+from shrinkage.tables.table import Table
 
 FEWEST_SUMMED = 5  # rows above a total
 SUM_ROUNDING, MEAN_ROUNDING = 1e-4, 0.01  # of the sum; of the column's range
@@ -106,7 +108,27 @@ def summary_row(profile: Profile, target: str | None) -> Extras:
     return {}
 
 
-def report(extras: Extras, problems: Problems) -> None:
+def settle_without(
+    extras: Extras,
+    table: Table,
+    problems: Problems,
+    formats_of: Callable[[Problems], dict[str, Format]],
+) -> list[str]:
+    """Skip these rows too, and settle the formats by the rest. Returns all the notes so far.
+
+    Faults in cells are kept out of `problems`, since a second call finds them afresh.
+    """
+    if extras:
+        _report(extras, problems)
+        table.skip(extras)
+    in_cells = Problems(problems.strict, list(problems.errors))
+    formats = formats_of(in_cells)
+    in_cells.raise_any()
+    table.settle(formats)
+    return [*problems.notes, *in_cells.notes]
+
+
+def _report(extras: Extras, problems: Problems) -> None:
     for (source, row), what in sorted(extras.items()):
         note = f"Left out row {row} of {source}, which is {what}."
         if what == "a footnote":  # it cannot be mistaken for data, so even `strict` allows it

@@ -27,6 +27,11 @@ class Schema(Record, frozen=True, kw_only=True):
     def numbers(self) -> list[Number]:
         return [column for column in self.columns if isinstance(column, Number)]
 
+    @property
+    def plain_numbers(self) -> list[str]:
+        """The names of the numbers that have a column of the table to themselves."""
+        return [number.name for number in self.numbers if not number.inside]
+
     def terms(self) -> list[Term]:
         """In the order of X's columns."""
         return [term for column in self.columns for term in column.terms()]

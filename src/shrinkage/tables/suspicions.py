@@ -26,7 +26,7 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
         *leak_notes(columns, y, {n.name: n.input for n in schema.numbers}),
         *_duplicates(profile),
     ]
-    own = [number.name for number in schema.numbers if not number.inside]  # that a flag can name
+    own = schema.plain_numbers  # that a flag can name
     for name in [*own, schema.target.name]:
         notes += _stand_in(name, sample.get_column(name).drop_nulls().to_numpy())
     codes = [name for name in own if _looks_coded(name, columns[name], y)]

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -69,23 +70,13 @@ def new_table(
 def _settle(table: Table, schema: Schema, settings: FileSettings, problems: Problems) -> list[str]:
     """Skip the rows that are no data, and settle the formats. Returns the notes."""
     levels = {level for column in schema.columns for level in getattr(column, "levels", ())}
-    numeric = [number.name for number in schema.numbers if not number.inside]
-    skipped, may_hold_sums = extras.extras_at_the_ends(table.survey, numeric, levels), True
-    while True:
-        if skipped:
-            extras.report(skipped, problems)
-            table.skip(skipped)
-        in_cells = Problems(settings.strict, list(problems.errors))
-        formats = _formats(table, schema, settings, in_cells)
-        in_cells.raise_any()
-        table.settle(formats)
-        suspect = (
-            may_hold_sums and table.rows and (table.reading.target or _ends_high(table, schema))
-        )
-        skipped = extras.summary_row(profiled(table), table.reading.target) if suspect else {}
-        if not skipped:
-            return [*problems.notes, *in_cells.notes]
-        may_hold_sums = False
+    formats_of = partial(_formats, table, schema, settings)
+    ends = extras.extras_at_the_ends(table.survey, schema.plain_numbers, levels)
+    notes = extras.settle_without(ends, table, problems, formats_of)
+    may_hold_totals = table.rows and (table.reading.target or _ends_high(table, schema))
+    if may_hold_totals and (totals := extras.summary_row(profiled(table), table.reading.target)):
+        return extras.settle_without(totals, table, problems, formats_of)
+    return notes
 
 
 def _ends_high(table: Table, schema: Schema) -> bool:
@@ -135,7 +126,7 @@ def _formats(
     evidence, target = table.survey.evidence, schema.target
     inputs = set(schema.inputs)
     others = [name for name in evidence if name not in inputs]
-    numeric = [*(number.name for number in schema.numbers if not number.inside), *others]
+    numeric = [*schema.plain_numbers, *others]
     mark = settings.decimal or usual_mark([evidence[name] for name in numeric], table.separators)
     if mark is None and any(number.mark == "," for number in schema.numbers):
         mark = ","

@@ -157,28 +157,14 @@ def _settled_profile(
     numeric = [
         name for name, found in table.survey.evidence.items() if kind_of(found, False) == "number"
     ]
-    skipped, may_hold_sums = extras.extras_at_the_ends(table.survey, numeric), True
-    while True:
-        if skipped:
-            extras.report(skipped, problems)
-            table.skip(skipped)
-        in_cells = Problems(settings.strict, list(problems.errors))
-        formats = _formats(table, settings, roles, in_cells)
-        in_cells.raise_any()
-        table.settle(formats)
-        if not table.rows:
-            raise ValueError(
-                f"{table.parts[0].source} has no rows with a value in {roles.target!r}."
-            )
-        if settings.drop_duplicates:
-            table.leave_out(_repeats(table))
-        profile = profiled(table)
-        # A totals row without a label shows only in the profile, and then all is done again.
-        skipped = extras.summary_row(profile, roles.target) if may_hold_sums else {}
-        if not skipped:
-            break
-        may_hold_sums = False
-    notes = [*problems.notes, *in_cells.notes]
+    formats_of = partial(_formats, table, settings, roles)
+    ends = extras.extras_at_the_ends(table.survey, numeric)
+    notes = extras.settle_without(ends, table, problems, formats_of)
+    profile = _profile(table, roles, settings)
+    # A totals row without a label shows only in the profile, and then all is done again.
+    if totals := extras.summary_row(profile, roles.target):
+        notes = extras.settle_without(totals, table, problems, formats_of)
+        profile = _profile(table, roles, settings)
     if table.survey.left_out:
         notes.append(f"Left out {counted(table.survey.left_out, 'row')} without a target.")
     if settings.drop_duplicates:
@@ -186,6 +172,15 @@ def _settled_profile(
             f"Left out {counted(sum(table.survey.lengths) - table.rows, 'duplicate row')}."
         )
     return profile, notes
+
+
+def _profile(table: Table, roles: Roles, settings: Settings) -> Profile:
+    """Of a settled table, less its duplicates if they are to go."""
+    if not table.rows:
+        raise ValueError(f"{table.parts[0].source} has no rows with a value in {roles.target!r}.")
+    if settings.drop_duplicates:
+        table.leave_out(_repeats(table))
+    return profiled(table)
 
 
 def _formats(

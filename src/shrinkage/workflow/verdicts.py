@@ -80,15 +80,16 @@ def _dominating_rows(found: Assessment, prepared: Prepared, settings: Settings) 
     places = ", ".join(str(row) if one_file else f"{row} of {source}" for _, source, row in worst)
     subject = f"Rows {places} dominate" if len(worst) > 1 else f"Row {places} dominates"
     note = f"{subject} the error, with {share:.0%} of its sum of squares. Check for mistakes there."
-    return [note + _remedy([row for _, _, row in worst], prepared, settings) if one_file else note]
+    _, _, worst_row = worst[0]
+    return [note + _remedy(worst_row, prepared, settings) if one_file else note]
 
 
-def _remedy(rows: list[int], prepared: Prepared, settings: Settings) -> str:
-    """Name the inputs that are extreme in these rows, if any are, as clipping then helps."""
+def _remedy(row: int, prepared: Prepared, settings: Settings) -> str:
+    """Name the inputs that are extreme in this row, if any are, as clipping then helps."""
     sample = prepared.profile.sample
     if settings.clip or len({part.source for part in prepared.table.parts}) > 1:
         return ""
-    worst, fences = sample.filter(sample[ROW] == rows[0]), Fences.of(prepared.schema, sample)
+    worst, fences = sample.filter(sample[ROW] == row), Fences.of(prepared.schema, sample)
     beyond = {
         name
         for name, limits in fences.limits.items()
