@@ -95,7 +95,7 @@ def fit(
     verbose: Annotated[bool, typer.Option("--verbose", help="Log the loss of a descent.")] = False,
     **options: Any,
 ) -> None:
-    """Compare ridge, lasso and elastic net on a table, and fit the best."""
+    """Compare linear models, curves and pairs on a table, and fit the best."""
     logging.getLogger("shrinkage").setLevel(logging.INFO if verbose else logging.WARNING)
     model = shrinkage.fit(data, target, progress=sys.stderr.isatty(), **options)
     _print_model(model, as_json, everything=False)
@@ -114,6 +114,9 @@ def predict(
     interval: Annotated[
         float | None, typer.Option(help="Add lower and upper, such as for 0.9.")
     ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add what each column and pair contributes.")
+    ] = False,
     keep: Annotated[
         list[str] | None, typer.Option(help="A column to carry along. Repeatable.")
     ] = None,
@@ -127,6 +130,7 @@ def predict(
     frames = load(model).predict_batches(
         rows,
         interval=interval,
+        explain=explain,
         keep=keep or (),
         progress=sys.stderr.isatty() and bool(output),
         **options,

@@ -13,26 +13,40 @@ from msgspec import to_builtins
 
 from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented_with
-from shrinkage.report.text import effects, headline
+from shrinkage.report.text import coefficients, effects, headline
 from shrinkage.tables.names import counted
+from shrinkage.tables.schema import TIMES
 from shrinkage.text import SHOWN_ROWS, figure, html_summary
-from shrinkage.workflow.assessment import Predictors, assess_on
+from shrinkage.workflow.assessment import assess_on
 from shrinkage.workflow.model_file import Details, Saved, as_json, read_model
 from shrinkage.workflow.new_data import new_table
 from shrinkage.workflow.outputs import atomic, check_outputs
-from shrinkage.workflow.predicting import predicted_batches
+from shrinkage.workflow.predicting import EFFECT, predicted_batches
+from shrinkage.workflow.predictors import Predictor, Predictors
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import FileOptions, FileSettings, texts
 
 Value = TypeVar("Value")
 SUMMARY = (
-    *("target", "log_target", "rows", "model", "alpha", "l1_ratio", "gamma", "scale", "gap"),
+    *(
+        "target",
+        "log_target",
+        "rows",
+        "model",
+        "terms",
+        "alpha",
+        "l1_ratio",
+        "gamma",
+        "scale",
+        "gap",
+    ),
     *("intercept", "coefficients", "method", "rmse", "mae", "r2", "baseline_rmse"),
-    *("comparison", "stability", "notes"),
+    *("effects", "comparison", "stability", "notes"),
 )
 documented = documented_with(
     data="Paths, a table in memory, or one row: a dict, or a list in the training order.",
     interval="A coverage such as 0.9, to get a lower and an upper bound too.",
+    explain="Add the columns of `explain`, with ' (effect)' after each name.",
     keep="Columns of the data to carry along.",
     target="The column or .npy file that holds the target, if it is not the model's own.",
     progress="Show progress bars on standard error.",
@@ -72,6 +86,7 @@ class Model:
     target = Field[str]("schema.target.name", "The name of the column that is predicted.")
     rows = Field[int]("rows", "How many rows the model was fitted on.")
     model = Field[str]("model", "Which model was chosen, such as 'lasso'.")
+    terms = Field[str]("terms", "Which terms it has: 'linear', 'curves' or 'pairs'.")
     alpha = Field[float](
         "alpha", "The strength of the penalty, as that model's estimator would take it."
     )
@@ -98,15 +113,20 @@ class Model:
 
     @property
     def comparison(self) -> list[dict[str, Any]]:
-        """For each model that was compared: its `model`, `alpha`, `nonzero` and `rmse`."""
+        """For each one compared: `model`, `terms`, `log_target`, `alpha`, `nonzero` and `rmse`."""
         return to_builtins(self.saved.comparison)
+
+    @property
+    def effects(self) -> dict[str, float]:
+        """The standard deviation of what each input column or pair adds, the largest first."""
+        return {TIMES.join(effect.columns): effect.size for effect in self.saved.effects}
 
     @property
     def stability(self) -> dict[str, Any] | None:
         """If it was asked for: `frequencies`, `threshold` and `false_selection_bound`."""
         if (found := self.saved.stability) is None:
             return None
-        frequencies = dict(zip(self.saved.schema.labels(), found.frequencies, strict=True))
+        frequencies = dict(zip(self.saved.schema.plain_labels(), found.frequencies, strict=True))
         return to_builtins(found) | {"frequencies": frequencies}
 
     @property
@@ -123,12 +143,14 @@ class Model:
 
     def _repr_html_(self) -> str:
         """For a notebook: the errors, the largest effects and the notes."""
-        used = [effect for effect in effects(self.saved) if effect.coefficient][:SHOWN_ROWS]
         facts = f"RMSE {figure(self.rmse)}, against {figure(self.baseline_rmse)} for the mean."
-        headings, rows = (
-            ["Feature", "Coefficient", "Per std. dev."],
-            [effect[:3] for effect in used],
-        )
+        rows: Sequence[Sequence[object]]
+        if self.terms == "linear":
+            headings = ["Feature", "Coefficient", "Per std. dev."]
+            rows = [each[:3] for each in coefficients(self.saved) if each.value][:SHOWN_ROWS]
+        else:
+            headings = ["Column or pair", "Typical effect", "Shape"]
+            rows = effects(self.saved, SHOWN_ROWS)
         return html_summary(headline(self.saved), facts, headings, rows, self.notes)
 
     @documented
@@ -141,11 +163,22 @@ class Model:
         return values[:, 0] if interval is None else values
 
     @documented
+    def explain(self, data: Any, **options: Unpack[FileOptions]) -> pl.DataFrame:
+        """What each input column, and each pair, adds to each row's linear predictor.
+
+        The first column, `(base)`, is that of the average training row. A row's entries sum to its
+        prediction, or under `log_target` to its logarithm, before any floor or ceiling applies.
+        """
+        frame = pl.concat(self.predict_batches(data, explain=True, **options))[:, 1:]
+        return frame.rename(lambda name: name.removesuffix(EFFECT))
+
+    @documented
     def predict_batches(
         self,
         data: Any,
         *,
         interval: float | None = None,
+        explain: bool = False,
         keep: str | Sequence[str] = (),
         progress: bool = False,
         **options: Unpack[FileOptions],
@@ -156,7 +189,7 @@ class Model:
         """
         settings = FileSettings.of(**options)
         return predicted_batches(
-            self.saved, data, interval, texts(keep), settings, Runner(progress)
+            self.saved, data, interval, explain, texts(keep), settings, Runner(progress)
         )
 
     @documented
@@ -170,11 +203,9 @@ class Model:
     ) -> dict[str, Any]:
         """For rows with a target: `rows`, `rmse`, `mae`, `r2`, `baseline_rmse` and `notes`."""
         saved, settings = self.saved, FileSettings.of(**options)
-        coefs, intercepts = np.array([saved.coefficients]), np.array([saved.intercept])
+        predictor = Predictor(saved.schema, np.array(saved.coefficients), saved.intercept)
         with new_table(data, saved.schema, settings, Runner(progress), True, target) as table:
-            found = assess_on(
-                table, Predictors(saved.schema, coefs, intercepts, 0, saved.target_mean)
-            )
+            found = assess_on(table, Predictors(predictor, [], saved.target_mean))
         left_out = table.survey.left_out
         notes = [f"Left out {counted(left_out, 'row')} without a target."] if left_out else []
         return {"rows": found.errors.rows, **found.figures(), "notes": notes}

@@ -92,7 +92,7 @@ def fit(request: Request) -> Model:
             trained, found = evaluate(prepared, request, runner)
             notes = all_notes(prepared, trained, found, request, runner)
             saved = saved_of(prepared, trained, found, notes, request)
-            model = Model(saved, details_of(trained, found, inputs))
+            model = Model(saved, details_of(prepared, trained, found, inputs))
     if request.output:
         model.save(request.output)
     if request.report:

@@ -43,8 +43,9 @@ def test_the_summary_fits_one_screen(abalone, cli):
     lines = cli("fit", abalone, "--target", "Rings")[1].splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
     assert "predicting the mean: 3.2" in lines[1] and any(
-        line.startswith("Sex=I") for line in lines
+        line.startswith("Sex ") and line.rstrip().endswith("least for I") for line in lines
     )
+    assert "below the plain model's 2.2" in lines[2]
 
 
 def test_predict_keeps_columns_as_they_were_typed(files, cli, tmp_path):

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 import shrinkage
 from reference import homes, planted
 from shrinkage import plots
+from shrinkage.report.shapes import Shapes
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -98,3 +99,21 @@ def test_the_caller_s_settings_do_not_change_the_page(tmp_path):
         model.report(tmp_path / "styled.html")
         assert matplotlib.rcParams["font.size"] == 30
     assert (tmp_path / "plain.html").read_bytes() == (tmp_path / "styled.html").read_bytes()
+
+
+def test_the_page_draws_curves_and_pairs_as_the_model_predicts_them(tmp_path):
+    rng, hostile = np.random.default_rng(0), f"$^{HOSTILE}$"
+    table = {"面积": rng.uniform(20, 90, 600), "区": rng.choice([hostile, "朝阳", "海淀"], 600)}
+    slope = np.where(table["区"] == "海淀", 3, 1)
+    table["y"] = 4 * np.abs(table["面积"] - 40) + slope * table["面积"] + rng.normal(0, 2, 600)
+    model = shrinkage.fit(table, "y", folds=3, report=tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert re.findall("<figcaption>(.*?)<", page)[:3] == ["面积", "区", "面积 × 区"]
+    assert "<img" not in page and ">海淀</text>" in page and "most for 海淀" in page
+
+    shapes = Shapes(model.saved)
+    ((axis, curve),) = shapes.curves("面积")
+    _, districts, heights = shapes.surface(["面积", "区"])
+    parts = model.explain({"面积": axis.points, "区": ["海淀"] * len(curve)})
+    assert_allclose(curve, parts["面积"], atol=1e-9)
+    assert np.ptp(heights[:, districts.levels.index("海淀")] - parts["面积 × 区"].to_numpy()) < 1e-9

@@ -277,7 +277,10 @@ def test_positive_coefficients():
 def test_nested_error_on_public_tables(name, target, limit, data_dir):
     assert (
         np.mean(
-            [shrinkage.fit(data_dir / f"{name}.csv", target, seed=seed).rmse for seed in range(5)]
+            [
+                shrinkage.fit(data_dir / f"{name}.csv", target, seed=seed, terms="linear").rmse
+                for seed in range(5)
+            ]
         )
         < limit
     )
@@ -288,7 +291,9 @@ def test_notes_on_public_tables(data_dir):
     assert "'Order', 'PID'" in ames and "'MS SubClass'" in ames and "1500" in ames
     assert (
         "plain target does better"
-        in shrinkage.fit(data_dir / "hitters.csv", "Salary", log_target=True).notes[0]
+        in shrinkage.fit(data_dir / "hitters.csv", "Salary", log_target=True, terms="linear").notes[
+            0
+        ]
     )
 
 

@@ -154,8 +154,13 @@ def test_a_null_figure_of_format_version_1_opens(tmp_path):
 
 def test_an_interval_takes_the_residuals_of_the_documented_rank(model):
     middle, lower, upper = model.predict([900, "Ashby", 5], interval=0.9)[0]
-    rank, residuals = int(121 * 0.05), model.saved.residuals
-    assert_allclose([lower - middle, upper - middle], [residuals[rank - 1], residuals[-rank]])
+    rank, residuals, bands = int(121 * 0.05), model.saved.residuals, model.saved.bands
+    centre, below, above = (
+        np.interp(middle, bands.predictions, each)
+        for each in (bands.centres, bands.below, bands.above)
+    )
+    expected = centre + below * residuals[rank - 1], centre + above * residuals[-rank]
+    assert_allclose([lower - middle, upper - middle], expected)
 
 
 def test_rare_and_unseen_levels_share_one_coefficient():

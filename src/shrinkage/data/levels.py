@@ -31,6 +31,10 @@ class Layout:
     def width(self) -> int:
         return len(self.ordinary) + len(self.levels)
 
+    def widened(self, count: int) -> "Layout":
+        """With so many more ordinary columns at the end."""
+        return replace(self, ordinary=np.append(self.ordinary, self.width + np.arange(count)))
+
     def joined(self, ordinary: Array, levels: Array) -> Array:
         """Values for the two kinds of column, along the last axis, in the order of X."""
         whole = np.empty((*ordinary.shape[:-1], self.width))
@@ -65,6 +69,12 @@ class LevelMatrix:
             effects[codes < 0] = unknown
             found += effects
         return found
+
+    def columns(self, index: Array) -> Array:
+        """Some columns in full."""
+        if np.isin(index, self.layout.ordinary).all():
+            return self.ordinary[:, np.searchsorted(self.layout.ordinary, index)]
+        return self @ (np.arange(self.layout.width)[:, None] == index).astype(float)
 
     def indicators(self) -> Any:
         """The level columns alone, as a SciPy matrix."""

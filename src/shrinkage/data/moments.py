@@ -1,7 +1,7 @@
 """Weighted means and centred cross-products of [X y], which merge without loss."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -50,6 +50,17 @@ class Moments:
     @cached_property
     def variance(self) -> Array:
         return np.maximum(self.cross.diagonal(), 0) / self.weight
+
+    def of_columns(self, index: Array) -> "Moments":
+        """The moments of some of X's columns, and of the targets."""
+        with_targets = np.append(index, np.arange(self.cross.shape[1], len(self.cross)))
+        return replace(
+            self,
+            shift=self.shift[with_targets],
+            offset=self.offset[with_targets],
+            cross=self.cross[with_targets].take(index, axis=1),
+            ranges=None,
+        )
 
     def residual_variance(self, index: Index, coefs: Array) -> Array:
         """The variance of y − Xw, for coefficients by target, alpha and column in `index`."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.resources import files
+from itertools import chain, islice
 from typing import Any
 
 import matplotlib.style
@@ -15,13 +16,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shrinkage import plots
-from shrinkage.report.text import effects, headline
+from shrinkage.report.drawings import draw_curve, draw_surface
+from shrinkage.report.shapes import Shapes
+from shrinkage.report.text import coefficients, compared_name, effects, gain, headline, is_chosen
 from shrinkage.selection.curve import Curve
+from shrinkage.tables.schema import TIMES
 from shrinkage.text import figure, visible
-from shrinkage.workflow.intervals import margins
+from shrinkage.workflow.intervals import bound, margins
 from shrinkage.workflow.model_file import Details, Saved
 
-SHOWN_ROWS = 150
+SHOWN_ROWS, SHOWN_EFFECTS, DRAWN_CURVES, DRAWN_PAIRS = 150, 15, 9, 3
+SMALL, LARGE = (4.4, 3.3), (6.2, 3.9)  # drawings, in inches
 FEWEST_RESIDUALS = 19  # for a 90% interval
 
 
@@ -34,17 +39,52 @@ def page(saved: Saved, details: Details) -> str:
     return template.render(
         saved=saved,
         headline=headline(saved),
-        effects=[effect for effect in effects(saved) if effect.coefficient or effect.frequency],
-        margins=margins(saved.residuals, 0.9) if len(saved.residuals) >= FEWEST_RESIDUALS else None,
-        exp=np.exp,
-        figures=[(title, _svg(draw)) for title, draw in _drawings(saved, details)],
+        gain=gain(saved),
+        comparison=[(compared_name(saved, m), is_chosen(saved, m), m) for m in saved.comparison],
+        effects=effects(saved, SHOWN_EFFECTS) if saved.terms != "linear" else [],
+        coefficients=[each for each in coefficients(saved) if each.value or each.frequency],
+        intervals=_intervals(saved),
+        shapes=[(title, _svg(draw, SMALL)) for title, draw in _shapes(saved, details)],
+        figures=[(title, _svg(draw, LARGE)) for title, draw in _drawings(saved, details)],
     )
+
+
+def _intervals(saved: Saved) -> list[tuple[float, ...]]:
+    """A low, a middling and a high prediction, each with its 90% interval."""
+    if len(saved.residuals) < FEWEST_RESIDUALS:
+        return []
+    target, bands = saved.schema.target, saved.bands
+    predictions = np.array([saved.target_mean])
+    if bands:
+        predictions = target.untransformed(
+            np.unique(np.quantile(bands.predictions[1:-1], [0, 0.5, 1]))
+        )
+    ends = (bound(predictions, m, bands, target) for m in margins(saved.residuals, 0.9).values())
+    return list(zip(predictions, *ends, strict=True))
+
+
+def _shapes(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[..., object]]]:
+    """The curves of the columns that add most, and then the surfaces of the pairs that do."""
+    if saved.terms == "linear":
+        return
+    shapes, target = Shapes(saved), saved.schema.target
+    columns = (each.columns[0] for each in saved.effects if len(each.columns) == 1)
+    for axis, curve in islice(chain.from_iterable(map(shapes.curves, columns)), DRAWN_CURVES):
+        sample = details.samples.get(axis.column.name)
+        yield axis.title, partial(draw_curve, axis, curve, target, sample)
+    pairs = (each.columns for each in saved.effects if len(each.columns) == 2)
+    for first, second, heights in map(shapes.surface, islice(pairs, DRAWN_PAIRS)):
+        samples = [details.samples.get(axis.column.name) for axis in (first, second)]
+        yield (
+            first.title + TIMES + second.title,
+            partial(draw_surface, first, second, heights, target, samples),
+        )
 
 
 def _drawings(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[..., Axes]]]:
     labels = saved.schema.labels()
     sizes = np.multiply(saved.coefficients, saved.deviations)
-    if sizes.any():
+    if sizes.any() and saved.terms == "linear":
         measure = "change in the prediction per standard deviation"
         yield "Largest effects", partial(plots.plot_effects, sizes, labels, measure=measure)
     if saved.curve:
@@ -76,14 +116,14 @@ def _drawings(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[..
         )
 
 
-def _svg(draw: Callable[..., Axes]) -> Markup:
+def _svg(draw: Callable[..., object], size: tuple[float, float]) -> Markup:
     """Text stays text, so the browser's fonts draw any script. Matplotlib escapes it."""
     drawing = io.StringIO()
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "shrinkage"}
     # Matplotlib's own defaults come first, so that the caller's settings change nothing.
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        canvas = Figure((6.2, 3.9), layout="constrained")
+        canvas = Figure(size, layout="constrained")
         draw(ax=canvas.subplots())
         canvas.savefig(
             drawing,

@@ -6,21 +6,22 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shrinkage.report.text import effects, headline
+from shrinkage.report.text import coefficients, compared_name, effects, gain, headline, shortlist
 from shrinkage.text import figure, visible
 from shrinkage.workflow.model_file import Saved
 
-SCREEN_EFFECTS = 8
+SCREEN_ROWS, LONGEST_NAME = 8, 40
 
 
 def _console() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-def _table(headings: list[str], rows: list[list[str]]) -> Table:
+def _table(headings: list[str], rows: list[list[str]], text_last: bool = False) -> Table:
     table = Table(box=None, pad_edge=False, padding=(0, 1))
     for place, heading in enumerate(headings):
-        table.add_column(Text(heading), justify="right" if place else "left", overflow="fold")
+        is_text = not place or (text_last and place == len(headings) - 1)
+        table.add_column(Text(heading), justify="left" if is_text else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))
     return table
@@ -34,42 +35,60 @@ def _errors(rmse: float, mae: float, r2: float, baseline_rmse: float, **_: Any) 
 
 
 def print_model(saved: Saved, everything: bool) -> None:
-    """One screen, or with `everything` each coefficient that is not zero."""
+    """One screen, or with `everything` each effect and each coefficient that is not zero."""
     console, accuracy = _console(), saved.accuracy
     console.print(visible(headline(saved)), style="bold")
     console.print(_errors(accuracy.rmse, accuracy.mae, accuracy.r2, accuracy.baseline_rmse))
-    console.print(visible(f"Measured on {accuracy.method}.") + "\n", style="dim")
+    if gained := gain(saved):
+        console.print(gained, soft_wrap=True)
+    console.print(visible(f"Measured on {accuracy.method}."), style="dim")
     if len(saved.comparison) > 1:
         rows = [
-            [
-                visible(m.model) + " (chosen)" * (m.model == saved.model),
-                figure(m.rmse),
-                figure(m.alpha),
-                f"{m.nonzero:,}",
-            ]
-            for m in saved.comparison
+            [visible(compared_name(saved, m)), figure(m.rmse), figure(m.alpha), f"{m.nonzero:,}"]
+            for m in (saved.comparison if everything else shortlist(saved))
         ]
-        console.print(_table(["Model", "RMSE", "Alpha", "Features"], rows))
-        console.print()
-    used = [effect for effect in effects(saved) if effect.coefficient]
-    shown = used if everything or len(used) <= SCREEN_EFFECTS + 2 else used[:SCREEN_EFFECTS]
+        console.print("", _table(["Model", "RMSE", "Alpha", "Features"], rows))
+    if saved.terms != "linear":
+        _print_effects(console, saved, everything)
+    if saved.terms == "linear" or saved.stability or everything:
+        _print_coefficients(console, saved, everything)
+    _print_notes(console, saved.notes)
+
+
+def _how_many(count: int, everything: bool) -> int:
+    return count if everything or count <= SCREEN_ROWS + 2 else SCREEN_ROWS
+
+
+def _print_remainder(console: Console, count: int) -> None:
+    if count:
+        console.print(f"and {count:,} more, in --json, --report or `shrinkage show`", style="dim")
+
+
+def _print_effects(console: Console, saved: Saved, everything: bool) -> None:
+    longest, shown = None if everything else LONGEST_NAME, _how_many(len(saved.effects), everything)
+    rows = [
+        [visible(effect.name, longest), effect.size, visible(effect.shape, longest)]
+        for effect in effects(saved, shown)
+    ]
+    console.print("", _table(["Column or pair", "Typical effect", "Shape"], rows, text_last=True))
+    _print_remainder(console, len(saved.effects) - shown)
+
+
+def _print_coefficients(console: Console, saved: Saved, everything: bool) -> None:
+    used = [each for each in coefficients(saved) if each.value]
+    shown = used[: _how_many(len(used), everything)]
     rows = [
         [
-            visible(e.name, None if everything else 40),
-            figure(e.coefficient),
-            figure(e.per_deviation),
+            visible(each.name, None if everything else LONGEST_NAME),
+            figure(each.value),
+            figure(each.per_deviation),
         ]
-        + ([] if e.frequency is None else [f"{e.frequency:.0%}"])
-        for e in shown
+        + ([] if each.frequency is None else [f"{each.frequency:.0%}"])
+        for each in shown
     ]
     headings = ["Feature", "Coefficient", "Per std. dev."] + ["Selected"] * bool(saved.stability)
-    console.print(_table(headings, [*rows, ["(intercept)", figure(saved.intercept)]]))
-    if len(shown) < len(used):
-        console.print(
-            f"and {len(used) - len(shown):,} more, in --json, --report or `shrinkage show`",
-            style="dim",
-        )
-    _print_notes(console, saved.notes)
+    console.print("", _table(headings, [*rows, ["(intercept)", figure(saved.intercept)]]))
+    _print_remainder(console, len(used) - len(shown))
 
 
 def print_score(score: dict[str, Any]) -> None:

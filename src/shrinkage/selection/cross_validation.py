@@ -59,7 +59,7 @@ class CrossValidation:
             raise ValueError(
                 "cv gives no split with both training and test rows of positive weight."
             )
-        return [_side_by_side(own) for own in zip(*by_split, strict=True)]
+        return [side_by_side(own) for own in zip(*by_split, strict=True)]
 
     def _errors_of(
         self, path: "FittedPath", dataset: Dataset, test: Folds, progress: Progress
@@ -76,7 +76,8 @@ class CrossValidation:
         return Errors(alphas, values[..., None], None, path.fits.shortfall, reach)
 
 
-def _side_by_side(by_split: Sequence[Errors]) -> Errors:
+def side_by_side(by_split: Sequence[Errors]) -> Errors:
+    """One candidate's errors on all the splits."""
     reaches = [errors.within_reach for errors in by_split if errors.within_reach is not None]
     return Errors(
         by_split[0].alphas,

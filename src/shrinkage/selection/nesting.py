@@ -47,17 +47,22 @@ def tune_within(
     candidates: Sequence[Candidate],
     track: Callable[[Sequence[Split]], Iterable[Split]] = iter,
 ) -> tuple[list[list[Curve]], float]:
-    """For each outer split, each candidate's curve from its inner splits; and the worst shortfall.
-
-    Outer splits i and j both have an inner split that trains without folds i and j. So all inner
-    splits are judged together, sorted to share such fits, and each outer split views only its own.
-    """
+    """For each outer split, each candidate's curve from its inner splits; and the worst gap."""
     usable = [with_rows(dataset, splits) for splits in inner_splits]
     if not all(usable):
         raise ValueError("Too few rows have weight to choose a model. Use fewer folds.")
-    distinct = sorted({split for splits in usable for split in splits})
-    places = {split: place for place, split in enumerate(distinct)}
-    views = [View(ALL, np.array([places[split] for split in splits])) for splits in usable]
+    distinct, views = judged_together(usable)
     cheap = dataset.tall and costs.weak_penalties_are_cheap(dataset.width)
     judge = CrossValidation(lambda: ((dataset, split) for split in track(distinct)), cheap)
     return tune(judge, candidates, views)
+
+
+def judged_together(inner_splits: Sequence[Sequence[Split]]) -> tuple[list[Split], list[View]]:
+    """The distinct inner splits, and each outer split's view of its own among them.
+
+    Outer splits i and j both have an inner split that trains without folds i and j. The splits are
+    sorted, so that those which share a fit are neighbours.
+    """
+    distinct = sorted({split for splits in inner_splits for split in splits})
+    places = {split: place for place, split in enumerate(distinct)}
+    return distinct, [View(ALL, np.array([places[s] for s in splits])) for splits in inner_splits]

@@ -1,7 +1,7 @@
 """What the solvers pass on. In `Solution` and `Fits`, axes run over targets, alphas and columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -82,6 +82,11 @@ class Fits:
 
     def full_coefs(self) -> Array:
         return widened(self.coefs, self.index, self.features)
+
+    def at(self, place: int) -> "Fits":
+        """The fits at one of the alphas."""
+        by_alpha = ("coefs", "intercepts", "gaps", "certified", "steps")
+        return replace(self, **{name: getattr(self, name)[:, [place]] for name in by_alpha})
 
     def linear_predictor(self, X: Matrix) -> Array:
         """By target, alpha and row."""

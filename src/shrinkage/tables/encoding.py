@@ -37,7 +37,10 @@ class Encoder:
                 self.ordinary_width -= len(term.labels)
         self._coded = list(coded.values())
         self._ordinary = [term for place, term in enumerate(terms) if place not in coded]
-        self._layout = _layout_of(widths, list(coded)) if coded else None
+        self.layout = _layout_of(widths, list(coded)) if coded else None  # of the plain features
+        self._expansion = schema.expansion()
+        self.width += self._expansion.width
+        self.ordinary_width += self._expansion.width
 
     def blocks(self, batch: TypedBatch) -> Iterator[TypedBatch]:
         """Blocks that stay small once encoded; at least one, even of an empty batch."""
@@ -54,29 +57,29 @@ class Encoder:
     def batch(self, fold_of: FoldOf, typed: TypedBatch) -> Batch:
         """Some training rows, with the target on the scale that is fitted."""
         frame, target = typed.frame, self.schema.target
-        X, y = self.matrix(frame, training=True), target.transformed(target.values(frame))
-        return Batch(X, y[:, None], self.weights(frame), fold_of(typed), typed.start)
-
-    def weights(self, frame: pl.DataFrame) -> Array | None:
-        """None if the schema has none, or these rows came without."""
-        name = self.schema.weights
-        weights = frame.get_column(name, default=None) if name else None
-        return None if weights is None else weights.to_numpy()
+        X, y = self.matrix(frame, training=True), target.values(frame)
+        weights = target.training_weights(y, self.schema.weights_of(frame))
+        return Batch(X, target.transformed(y)[:, None], weights, fold_of(typed), typed.start)
 
     def matrix(self, frame: pl.DataFrame, training: bool = False) -> Matrix:
         """The rows of X."""
-        ordinary, start = np.zeros((frame.height, self.ordinary_width), order="F"), 0
+        return self._expansion.widened(self.plain_matrix(frame, training))
+
+    def plain_matrix(self, frame: pl.DataFrame, training: bool = False) -> Matrix:
+        """The same, without the bends and pairs."""
+        width = self.ordinary_width - self._expansion.width
+        ordinary, start = np.zeros((frame.height, width), order="F"), 0
         for term in self._ordinary:
             term.encode(frame, ordinary[:, start : (start := start + len(term.labels))], training)
-        if self._layout is None:
+        if self.layout is None:
             return ordinary
         codes = np.empty((frame.height, len(self._coded)), int)
-        shares, start = np.zeros((len(self._coded), len(self._layout.levels))), 0
+        shares, start = np.zeros((len(self._coded), len(self.layout.levels))), 0
         for i, levels in enumerate(self._coded):
             own = levels.codes(frame)
             codes[:, i] = np.where(own < 0, -1, own + start)
             shares[i, start : (start := start + len(levels.labels))] = levels.shares or 0
-        return LevelMatrix(self._layout, ordinary, codes, None if training else shares)
+        return LevelMatrix(self.layout, ordinary, codes, None if training else shares)
 
 
 def _layout_of(widths: Array, coded: list[int]) -> Layout:

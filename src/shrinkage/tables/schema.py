@@ -1,18 +1,30 @@
 """How a table becomes X and y. A model file stores this, so that any batch can be predicted."""
 
+from itertools import chain, compress
 from typing import Annotated
 
 import msgspec
+import polars as pl
 
+from shrinkage.data.storage import Array
 from shrinkage.tables.columns import Column, Number
+from shrinkage.tables.pieces import Expansion, Pair, Piece
 from shrinkage.tables.record import Record
 from shrinkage.tables.target import Target
 from shrinkage.tables.terms import Term
 
+TIMES = " × "  # between the two names of a pair
+
+Group = tuple[str, ...]  # one input column, or two
+
 
 class Schema(Record, frozen=True, kw_only=True):
+    """X holds the plain features of the columns' terms, then the bends, then the pairs."""
+
     target: Target
     columns: Annotated[list[Column], msgspec.Meta(min_length=1)]
+    bends: list[Piece] = []
+    pairs: list[Pair] = []
     missing: list[str] = []  # the caller's own tokens for a missing cell
     header: bool = True
     weights: str | None = None
@@ -32,10 +44,48 @@ class Schema(Record, frozen=True, kw_only=True):
         """The names of the numbers that have a column of the table to themselves."""
         return [number.name for number in self.numbers if not number.inside]
 
+    @property
+    def pieces(self) -> list[Piece]:
+        return [*self.bends, *chain(*self.pairs)]
+
+    def weights_of(self, frame: pl.DataFrame) -> Array | None:
+        """None if the schema has none, or these rows came without."""
+        weights = frame.get_column(self.weights, default=None) if self.weights else None
+        return None if weights is None else weights.to_numpy()
+
     def terms(self) -> list[Term]:
-        """In the order of X's columns."""
+        """In the order of the plain features."""
         return [term for column in self.columns for term in column.terms()]
+
+    def expansion(self) -> Expansion:
+        return Expansion(self.bends, self.pairs)
+
+    def plain_labels(self) -> list[str]:
+        return [label for term in self.terms() for label in term.labels]
 
     def labels(self) -> list[str]:
         """One for each column of X."""
-        return [label for term in self.terms() for label in term.labels]
+        plain = self.plain_labels()
+        pairs = (TIMES.join(piece.label(plain) for piece in pair) for pair in self.pairs)
+        return [*plain, *(bend.label(plain) for bend in self.bends), *pairs]
+
+    def groups(self) -> list[Group]:
+        """For each column of X, the inputs that it depends on. A group is one effect."""
+        plain = [c.input for c in self.columns for term in c.terms() for _ in term.labels]
+        order = {name: place for place, name in enumerate(self.inputs)}
+        pairs = ({plain[piece.feature] for piece in pair} for pair in self.pairs)
+        return [
+            *((name,) for name in plain),
+            *((plain[bend.feature],) for bend in self.bends),
+            *(tuple(sorted(names, key=order.__getitem__)) for names in pairs),
+        ]
+
+    def pruned(self, used: Array) -> tuple["Schema", Array]:
+        """Without the bends and pairs that are not `used`; and which columns of X are left."""
+        kept = used.copy()
+        first_pair = len(kept) - len(self.pairs)
+        first_bend = first_pair - len(self.bends)
+        kept[:first_bend] = True
+        bends = list(compress(self.bends, kept[first_bend:]))
+        pairs = list(compress(self.pairs, kept[first_pair:]))
+        return msgspec.structs.replace(self, bends=bends, pairs=pairs), kept

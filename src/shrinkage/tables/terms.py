@@ -20,11 +20,6 @@ class Term(ABC):
     inputs: tuple[str, ...]  # the table's columns that it reads
     labels: Sequence[str]  # one for each column of X that it fills
 
-    @property
-    def group(self) -> tuple[str, ...]:
-        """Terms of one group are one effect: they are shown together, and may be penalised so."""
-        return self.inputs
-
     @abstractmethod
     def encode(self, frame: pl.DataFrame, out: Array, training: bool) -> None:
         """Fill in the term's columns, which are given as zeros."""

@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from shrinkage.data.prediction import linear_predictor
 from shrinkage.data.rows import in_sample
-from shrinkage.data.storage import Array, Matrix
+from shrinkage.data.storage import Array, Matrix, take
 from shrinkage.families import FAMILIES
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.tables.encoding import Encoder
@@ -17,27 +16,12 @@ from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.table import Table
 from shrinkage.workflow.fold_plan import FoldPlan
+from shrinkage.workflow.predictors import Predictors
 
 WORST = 5  # rows
 KEPT_PAIRS = 20_000
 # The order in which an assessment holds its errors.
 CHOSEN, EACH_MODEL, BASELINE = 0, slice(1, -1), -1
-
-
-@dataclass(frozen=True)
-class Predictors:
-    """The models that one split fitted. It is small, since it travels to the workers."""
-
-    schema: Schema
-    coefs: Array  # one row per model
-    intercepts: Array
-    chosen: int
-    baseline: float  # the mean of the training targets
-
-    def predictions(self, X: Matrix) -> Array:
-        """In the target's own units, a row each: the chosen model's, each model's, the baseline."""
-        each = self.schema.target.predicted(linear_predictor(X, self.coefs, self.intercepts)).T
-        return np.vstack([each[self.chosen], each, np.full(each.shape[1], self.baseline)])
 
 
 @dataclass(frozen=True)
@@ -62,7 +46,7 @@ class Assessment:
 
 def assess_out_of_fold(table: Table, plan: FoldPlan, outer: list[Predictors]) -> Assessment:
     """Predict each row by the outer split that held it back."""
-    blocks = Encoder(outer[0].schema).in_blocks(table.batches("Measuring"))
+    blocks = Encoder(outer[0].chosen.schema).in_blocks(table.batches("Measuring"))
     found = blocks.reduce(partial(_out_of_fold, plan, outer, table.rows), _merged)
     if not found.errors.rows:
         raise ValueError("No held-out row has any weight, so the error cannot be measured.")
@@ -71,10 +55,11 @@ def assess_out_of_fold(table: Table, plan: FoldPlan, outer: list[Predictors]) ->
 
 def assess_on(table: Table, predictors: Predictors) -> Assessment:
     """Predict all rows of another table."""
-    encoder, name = Encoder(predictors.schema), predictors.schema.target.name
-    assess = partial(_on_all, encoder, predictors, max(table.rows, 1))
-    found = encoder.in_blocks(table.batches("Scoring")).reduce(assess, _merged)
+    schema = predictors.chosen.schema
+    assess = partial(_on_all, predictors, max(table.rows, 1))
+    found = Encoder(schema).in_blocks(table.batches("Scoring")).reduce(assess, _merged)
     if not found.errors.rows:
+        name = schema.target.name
         raise ValueError(f"{table.parts[0].source} has no rows with a value in {name!r}.")
     return found
 
@@ -83,27 +68,38 @@ def _out_of_fold(
     plan: FoldPlan, outer: list[Predictors], total: int, batch: TypedBatch
 ) -> Assessment:
     folds, tested = plan.fold_of(batch), np.zeros(len(batch), bool)
-    predictions, encoder = np.zeros((len(outer[0].coefs) + 2, len(batch))), None
+    predictions = np.zeros((len(outer[0].compared) + 2, len(batch)))
+    plain: dict[int, Matrix] = {}
     for split, predictors in zip(plan.nesting.outer, outer, strict=True):
-        if encoder is None or encoder.schema is not predictors.schema:
-            encoder = Encoder(predictors.schema)
-            X = encoder.matrix(batch.frame)
+        plain = _plain_features(predictors, batch, known=plain)
         rows = np.isin(np.arange(plan.nesting.folds), split.test)[folds].nonzero()[0]
-        predictions[:, rows], tested[rows] = predictors.predictions(X)[:, rows], True
-    assert encoder is not None
-    return _assessed(encoder, batch, predictions, tested, total)
+        held_back = {key: take(X, rows) for key, X in plain.items()}
+        predictions[:, rows], tested[rows] = predictors.predictions(held_back), True
+    return _assessed(outer[0].chosen.schema, batch, predictions, tested, total)
 
 
-def _on_all(encoder: Encoder, predictors: Predictors, total: int, batch: TypedBatch) -> Assessment:
-    predictions = predictors.predictions(encoder.matrix(batch.frame))
-    return _assessed(encoder, batch, predictions, np.ones(len(batch), bool), total)
+def _on_all(predictors: Predictors, total: int, batch: TypedBatch) -> Assessment:
+    predictions = predictors.predictions(_plain_features(predictors, batch, known={}))
+    return _assessed(predictors.chosen.schema, batch, predictions, np.ones(len(batch), bool), total)
+
+
+def _plain_features(
+    predictors: Predictors, batch: TypedBatch, known: dict[int, Matrix]
+) -> dict[int, Matrix]:
+    """Models and splits mostly share their columns, which are then encoded once."""
+    models = predictors.chosen, *predictors.compared
+    schemas = {id(each.schema.columns): each.schema for each in models}
+    return {
+        key: known[key] if key in known else Encoder(schema).plain_matrix(batch.frame)
+        for key, schema in schemas.items()
+    }
 
 
 def _assessed(
-    encoder: Encoder, batch: TypedBatch, predictions: Array, tested: Array, total: int
+    schema: Schema, batch: TypedBatch, predictions: Array, tested: Array, total: int
 ) -> Assessment:
     """`total` is the number of rows in all batches."""
-    target, weight = encoder.schema.target, encoder.weights(batch.frame)
+    target, weight = schema.target, schema.weights_of(batch.frame)
     y, family = target.values(batch.frame), FAMILIES[target.family]
     weight = tested * (1.0 if weight is None else weight)
     predictions = np.where(weight > 0, predictions, y)  # so that no wild one meets a weight of 0

@@ -1,12 +1,14 @@
 """The models that the settings ask to compare, with their grids of alphas."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from shrinkage.data.problem import Problem
-from shrinkage.data.scaling import SCALES
+from shrinkage.data.scaling import SCALES, Scale
+from shrinkage.data.storage import Array
 from shrinkage.estimators.options import Options, descent_of, objective_of
 from shrinkage.selection.adaptive import adaptive_factors
 from shrinkage.selection.tuning import Candidate
@@ -32,15 +34,14 @@ class Lineup:
     descent: Descent | None
 
     @classmethod
-    def of(cls, settings: Settings, width: int) -> "Lineup":
+    def of(cls, settings: Settings, width: int, auto: Sequence[ModelName] = COMPARED) -> "Lineup":
+        """`auto` are the models to compare if none is named."""
         objectives: list[Objective] = []
         places: dict[ModelName, list[int]] = {}
         scales = (
             SCALES if settings.search else [None if settings.scale == "none" else settings.scale]
         )
-        for model, scale in product(
-            COMPARED if settings.model == "auto" else [settings.model], scales
-        ):
+        for model, scale in product(auto if settings.model == "auto" else [settings.model], scales):
             options = Options(
                 scale=scale,  # type: ignore[arg-type]
                 positive=settings.positive,
@@ -54,6 +55,21 @@ class Lineup:
                 objectives.append(objective)
                 descent = descent_of(options, objective)
         return cls(objectives, places, descent)
+
+    @property
+    def scales(self) -> set[Scale | None]:
+        return {objective.scale for objective in self.objectives}
+
+    def with_factors(self, factors: Callable[[Problem], Array]) -> "Lineup":
+        """The same objectives, with each feature's penalty multiplied by its factor."""
+
+        def combined(objective: Objective) -> Callable[[Problem], Array]:
+            if objective.penalty_factor is None:
+                return factors
+            return lambda problem: adaptive_factors(problem, factors(problem))
+
+        objectives = [replace(each, penalty_factor=combined(each)) for each in self.objectives]
+        return replace(self, objectives=objectives)
 
     def candidates(self, problem: Problem, settings: Settings) -> list[Candidate]:
         """Each objective with its alphas. A random search shares a model's trials among its own."""

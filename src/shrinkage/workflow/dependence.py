@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from shrinkage.selection.cross_validation import held_out_errors
+from shrinkage.data.rows import in_sample
+from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.solvers.solve import Solver
 from shrinkage.tables.columns import Date, Number
 from shrinkage.tables.encoding import Encoder
@@ -27,7 +28,8 @@ from shrinkage.workflow.fold_plan import Keys
 from shrinkage.workflow.preparation import GROUP_ROWS, LABEL_NAME, Prepared
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
-from shrinkage.workflow.training import TunedFit
+from shrinkage.workflow.training import Trained
+from shrinkage.workflow.tuned_fits import TunedFit
 
 SUBJECT_NAME = re.compile(
     r"(?i)patient|subject|participant|respondent|person|customer|client|user|student|编号|患者"
@@ -38,6 +40,7 @@ SMALL_GROUP = 12  # rows on average: an unnamed label this fine is taken for a s
 MUCH_WORSE = 1.4  # times the RMSE of random folds
 WORTH_MEASURING = 1.25  # the same, for a quick trial of the chosen model on the sample
 TRIAL_SHARE = 0.3  # of the groups or times are held out in that trial
+TRIAL_ENTRIES = 2**24  # of its X
 
 
 @dataclass(frozen=True)
@@ -62,18 +65,19 @@ class Dependence:
 
 
 def dependence_notes(
-    prepared: Prepared, chosen: TunedFit, found: Assessment, settings: Settings, runner: Runner
+    prepared: Prepared, trained: Trained, found: Assessment, settings: Settings, runner: Runner
 ) -> list[str]:
     """A note for each kind of dependence that makes the error much worse than was `found`."""
     if prepared.fold_column or settings.test is not None:
         return []
-    actual, predicted = prepared.schema.target.transformed(found.pairs.T)
-    bar, notes = WORTH_MEASURING * np.sqrt(np.mean((actual - predicted) ** 2)), []
+    notes = []
+    if trained.is_plain:
+        settings = replace(settings, model=trained.final.chosen.model, terms="linear")
     for suspect in _suspects(prepared):
         if not suspect.schema(prepared.schema).columns:  # nothing else is known of a new group
             other = found.figures()["baseline_rmse"]
-        elif _trial_error(suspect, prepared, chosen) > bar:
-            other = _full_error(suspect, prepared, replace(settings, model=chosen.model), runner)
+        elif _trial_error(suspect, prepared, trained.chosen) > WORTH_MEASURING * found.rmse:
+            other = _full_error(suspect, prepared, settings, runner)
         else:
             continue
         if other > MUCH_WORSE * found.rmse:
@@ -113,18 +117,31 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
 
 def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> float:
     """The chosen model's RMSE on a held-out share of the sample's groups, or its latest rows."""
-    sample, encoder = prepared.profile.sampled, Encoder(suspect.schema(prepared.schema))
+    schema, sample = chosen.predictor.schema, prepared.profile.sampled
+    encoder = Encoder(schema)
+    if sample.frame.height * encoder.ordinary_width > TRIAL_ENTRIES:
+        share = TRIAL_ENTRIES / (sample.frame.height * encoder.ordinary_width)
+        frame = sample.frame.filter(in_sample(0, len(sample), share))
+        sample = replace(sample, frame=frame, raw=frame)
     keys = Keys(suspect.column, suspect.flag == "time", seed=0).of(sample)
     distinct = np.unique(keys)
-    held_out = (keys >= distinct[int(len(distinct) * (1 - TRIAL_SHARE))]).astype(int)
-    rows = encoder.batch(lambda _: held_out, sample)
-    dataset = encoded_dataset(rows, len(rows), encoder, 2, [chosen.objective.scale])
+    held_out = keys >= distinct[int(len(distinct) * (1 - TRIAL_SHARE))]
+    rows = encoder.batch(lambda _: held_out.astype(int), sample)
+    dataset = encoded_dataset(rows, len(rows), encoder, 2, [chosen.tuned.objective.scale])
     if not (dataset.has_rows([0]) and dataset.has_rows([1])):
         return 0.0
+    unknown = [suspect.flag == "group" and suspect.column in group for group in schema.groups()]
     positive = (np.zeros(encoder.width), np.full(encoder.width, np.inf))
-    objective = replace(chosen.objective, bounds=chosen.objective.bounds and positive)
-    fits = Solver(dataset.problem([0]), objective).fits(np.array([chosen.alpha]))
-    return float(np.sqrt(held_out_errors(dataset, (1,), fits, None).item()))
+    objective = replace(
+        chosen.tuned.objective,
+        penalty_factor=np.where(unknown, np.inf, 1),
+        bounds=chosen.tuned.objective.bounds and positive,
+    )
+    fits = Solver(dataset.problem([0]), objective).fits(np.array([chosen.tuned.alpha]))
+    predictions = schema.target.predicted(fits.linear_predictor(rows.X).ravel())
+    weights = schema.weights_of(sample.frame)
+    weights = held_out * (1.0 if weights is None else weights)
+    return float(ErrorSums.of(schema.target.values(sample.frame), predictions, weights).rmse)
 
 
 def _full_error(

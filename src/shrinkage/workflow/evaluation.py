@@ -12,6 +12,7 @@ def evaluate(prepared: Prepared, settings: Settings, runner: Runner) -> tuple[Tr
     """The models, and their errors on rows that took no part in choosing or fitting them."""
     trained = train(prepared, settings, runner)
     if settings.test is None:
-        return trained, assess_out_of_fold(prepared.table, trained.plan, trained.outer)
-    with new_table(settings.test, trained.final.schema, settings, runner, scored=True) as test:
-        return trained, assess_on(test, trained.final)
+        outer = [trained.predictors(outcome) for outcome in trained.outer]
+        return trained, assess_out_of_fold(prepared.table, trained.plan, outer)
+    with new_table(settings.test, prepared.schema, settings, runner, scored=True) as test:
+        return trained, assess_on(test, trained.predictors(trained.final))

@@ -1,4 +1,9 @@
-"""Prediction intervals, from the ranks of held-out residuals."""
+"""Prediction intervals, from the ranks of held-out residuals.
+
+Residuals are often wider, or off centre, where the prediction is large. So the held-out rows are
+cut into bands by their prediction, and each residual is measured from its band's centre, in its
+band's widths. All on the scale that is fitted.
+"""
 
 from collections.abc import Sequence
 
@@ -6,18 +11,85 @@ import numpy as np
 
 from shrinkage.data.storage import Array
 from shrinkage.tables.names import counted
+from shrinkage.tables.record import Record
 from shrinkage.tables.target import Target
 
 KEPT_RESIDUALS = 1999
+# There are √(rows / 40) bands, so that more rows make each band both narrower and surer.
+BAND_ROWS, MOST_BANDS = 40, 12
+NARROWEST = 1e-3  # of the mean width, for a band in which all predictions were exact
 
 
-def kept_residuals(pairs: Array, target: Target) -> list[float]:
-    """From (actual, predicted): sorted residuals on the scale that is fitted, thinned evenly."""
-    actual, predicted = target.transformed(pairs.T)
-    residuals = np.sort(actual - predicted)
+class Bands(Record, frozen=True, kw_only=True):
+    """At each of some rising predictions: the median residual, and the mean distance from it."""
+
+    predictions: list[float]
+    centres: list[float]
+    below: list[float]
+    above: list[float]
+
+    def __post_init__(self) -> None:
+        lengths = {len(each) for each in (self.predictions, self.centres, self.below, self.above)}
+        if len(lengths) > 1 or not self.predictions or self.predictions != sorted(self.predictions):
+            raise ValueError("the bands differ in length, or are out of order")
+
+    def centre(self, predicted: Array) -> Array:
+        return np.interp(predicted, self.predictions, self.centres)
+
+    def width(self, predicted: Array, is_above: Array | bool) -> Array:
+        above, below = (np.interp(predicted, self.predictions, w) for w in (self.above, self.below))
+        return np.where(is_above, above, below)
+
+
+def calibrated(pairs: Array, target: Target) -> tuple[list[float], Bands | None]:
+    """From held-out (actual, predicted): sorted residuals, thinned evenly, and their bands."""
+    actual, predicted = target.transformed(pairs[:, 0]), target.transformed(pairs[:, 1])
+    if target.transform:  # a split that fitted the plain target may have predicted 0
+        predicted = np.maximum(predicted, actual.min() - np.ptp(actual))
+    residuals = actual - predicted
+    if bands := _bands(predicted, residuals):
+        residuals = residuals - bands.centre(predicted)
+        residuals /= bands.width(predicted, residuals > 0)
     count = min(len(residuals), KEPT_RESIDUALS)
     places = np.arange(1, count + 1) * (len(residuals) + 1) / (count + 1) - 1
-    return residuals[np.rint(places).astype(int)].tolist()
+    return np.sort(residuals)[np.rint(places).astype(int)].tolist(), bands
+
+
+def _bands(predicted: Array, residuals: Array) -> Bands | None:
+    """None if there are too few rows for two bands, or nothing to measure."""
+    count = min(round(np.sqrt(len(predicted) / BAND_ROWS)), MOST_BANDS)
+    least = NARROWEST * np.abs(residuals - np.median(residuals)).mean()
+    if count < 2 or not 0 < least < np.inf:
+        return None
+    edges = np.quantile(predicted, np.arange(1, count) / count, method="lower")
+    band = np.searchsorted(edges, predicted)  # equal predictions share a band
+    members = [band == each for each in np.unique(band)]
+    middles = np.array([np.median(predicted[rows]) for rows in members])
+    centres = np.array([np.median(residuals[rows]) for rows in members])
+    apart = residuals - np.interp(predicted, middles, centres)
+    # Half of a band's rows lie on each side.
+    below, above = (
+        np.array([max(2 * np.maximum(side * apart[rows], 0).mean(), least) for rows in members])
+        for side in (-1, 1)
+    )
+    ends = np.array([predicted.min(), predicted.max()])
+    return Bands(
+        predictions=[ends.item(0), *middles.tolist(), ends.item(1)],
+        centres=centres[[0, *range(len(centres)), -1]].tolist(),
+        below=_carried_outward(middles, below, ends),
+        above=_carried_outward(middles, above, ends),
+    )
+
+
+def _carried_outward(middles: Array, widths: Array, ends: Array) -> list[float]:
+    """The widths, and one at each end. A width that grows towards an end goes on growing."""
+    half = len(middles) // 2
+    outermost = []
+    for last, end in zip((0, -1), ends, strict=True):
+        run = middles[last] - middles[half]
+        growth = (widths[last] - widths[half]) * (end - middles[last]) / run if run else 0
+        outermost.append(float(widths[last] + max(growth, 0)))
+    return [outermost[0], *widths.tolist(), outermost[1]]
 
 
 def margins(residuals: Sequence[float], level: float) -> dict[str, float]:
@@ -29,3 +101,12 @@ def margins(residuals: Sequence[float], level: float) -> dict[str, float]:
         most = int(1000 * (len(residuals) - 1) / (len(residuals) + 1)) / 1000
         raise ValueError(f"{counted(len(residuals), 'residual')} support interval={most} at most.")
     return {"lower": residuals[rank - 1], "upper": residuals[-rank]}
+
+
+def bound(predictions: Array, margin: float, bands: Bands | None, target: Target) -> Array:
+    """One end of each prediction's interval, from one of the `margins`. In the target's units."""
+    predicted = target.transformed(predictions)
+    shift = (
+        bands.centre(predicted) + margin * bands.width(predicted, margin > 0) if bands else margin
+    )
+    return np.clip(target.untransformed(predicted + shift), target.floor, None)

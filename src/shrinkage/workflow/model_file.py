@@ -1,7 +1,7 @@
 """The model file: JSON, checked as it is read. Opening one runs nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +11,8 @@ import msgspec
 from shrinkage.data.storage import Array
 from shrinkage.tables.record import Record
 from shrinkage.tables.schema import Schema
+from shrinkage.workflow.intervals import Bands
+from shrinkage.workflow.settings import Terms
 
 FORMAT = "shrinkage-model"
 VERSION = 2
@@ -20,9 +22,16 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 
 class Compared(Record, frozen=True, kw_only=True):
     model: str
+    terms: Terms = "linear"
+    log_target: bool = False
     alpha: float
     nonzero: Count
     rmse: float
+
+
+class SavedEffect(Record, frozen=True, kw_only=True):
+    columns: Annotated[list[str], msgspec.Meta(min_length=1, max_length=2)]
+    size: float  # its standard deviation over the training rows
 
 
 class Accuracy(Record, frozen=True, kw_only=True):
@@ -55,6 +64,7 @@ class Saved(Record, frozen=True, kw_only=True):
     version: int = VERSION
     schema: Schema
     model: str
+    terms: Terms = "linear"
     alpha: float
     l1_ratio: float
     standard_l1_ratio: float | None = None  # the mix as asked for, if it was on y / sd(y)
@@ -66,17 +76,25 @@ class Saved(Record, frozen=True, kw_only=True):
     intercept: float
     coefficients: list[float]
     deviations: list[float]
+    means: list[float] = []
+    effects: list[SavedEffect] = []  # the largest first
     accuracy: Accuracy
     comparison: list[Compared]
     residuals: list[float]
+    bands: Bands | None = None
     curve: SavedCurve | None = None
     stability: SavedStability | None = None
     notes: list[str]
 
     def __post_init__(self) -> None:
-        lists = [self.coefficients, self.deviations]
-        lists += [self.stability.frequencies] if self.stability else []
-        if {len(values) for values in lists} != {len(self.schema.labels())}:
+        schema, plain = self.schema, len(self.schema.plain_labels())
+        lists = [self.coefficients, self.deviations, *([self.means] if self.means else [])]
+        if (
+            {len(values) for values in lists} != {plain + len(schema.bends) + len(schema.pairs)}
+            or (self.stability and len(self.stability.frequencies) != plain)
+            or any(piece.feature >= plain for piece in schema.pieces)
+            or not {name for each in self.effects for name in each.columns} <= set(schema.inputs)
+        ):
             raise ValueError("the coefficients do not match the schema's columns")
         if not all(map(isfinite, [self.intercept, *self.coefficients])):
             raise ValueError("a coefficient is not a finite number")
@@ -93,6 +111,7 @@ class Details:
     pairs: Array | None = None  # actual and predicted values of tested rows, in the rows' order
     losses: Array | None = None
     path: tuple[Array, Array] | None = None  # alphas, and coefficients per standard deviation
+    samples: dict[str, Array] = field(default_factory=dict)  # of numbers; NaN where missing
 
 
 class _Heading(msgspec.Struct):
@@ -132,6 +151,9 @@ def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
         transform = "log" if schema.pop("log_target", False) else None
         schema["target"] = {"name": schema.get("target"), "transform": transform}
         schema |= {"columns": schema.pop("features", None), "as_written": True}
+        for compared in fields["comparison"] if isinstance(fields.get("comparison"), list) else ():
+            if isinstance(compared, dict):
+                compared["log_target"] = bool(transform)
     return fields | {"version": 2}
 
 

@@ -117,12 +117,14 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
         raise ValueError(
             " ".join([f"No column is left to predict {roles.target!r} from.", *learned])
         )
-    form = formats[roles.target]
+    form, never_negative = formats[roles.target], profile.spreads[roles.target].low >= 0
     schema = Schema(
         target=Target(
             name=roles.target,
             unit=form.unit if form.kind == "inside" else None,
             transform="log" if settings.log_target else None,
+            never_negative=never_negative,
+            floor=0.0 if never_negative and not settings.is_textbook else None,
         ),
         columns=columns,
         missing=texts(settings.na),

@@ -90,6 +90,7 @@ class FileSettings:
 
 
 ModelName = Literal["auto", "ridge", "lasso", "elastic-net", "relaxed-lasso", "adaptive-lasso"]
+Terms = Literal["linear", "curves", "pairs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,11 @@ class Settings(FileSettings):
     log_target: bool = option("Preparing", "Fit the logarithm of the target.", False)
 
     model: ModelName = option("Model", "auto compares ridge, lasso and elastic net.", "auto")
+    terms: Literal["auto", "linear", "curves", "pairs"] | None = option(
+        "Model",
+        "curves adds bends, and pairs products too. auto compares them and the target's "
+        "logarithm; it is the default unless a model is named.",
+    )
     alpha: float | None = option(
         "Model", "The penalty, as in that model's estimator. Chosen by default."
     )
@@ -176,14 +182,29 @@ class Settings(FileSettings):
             if clash:
                 raise ValueError(message)
 
+    @property
+    def wanted_terms(self) -> Terms | Literal["auto"]:
+        """A model that is asked for by name is the textbook's, unless more is asked."""
+        return self.terms or ("auto" if self.model == "auto" else "linear")
+
+    @property
+    def is_textbook(self) -> bool:
+        """Whether the model is to predict just what its estimator would."""
+        return self.model != "auto" and self.wanted_terms == "linear"
+
     def _clashes(self) -> dict[str, object]:
         fixed, unnamed = self.alpha is not None, self.model == "auto"
         needs_folds = self.model in ("relaxed-lasso", "adaptive-lasso") or self.group or self.time
         mixes = unnamed or self.model == "elastic-net"
+        linear = self.wanted_terms == "linear"
         has_spread = self.select in ("cv", "loo")
         return {
             "alpha= needs model=, as each model has its own scale of alpha.": fixed and unnamed,
             "solver= needs model=.": self.solver != "auto" and unnamed,
+            "solver= needs terms='linear'.": self.solver != "auto" and not linear,
+            "A product has no direction, so positive=True allows terms='curves' at most.": (
+                self.positive and self.terms == "pairs"
+            ),
             "l1_ratio= belongs to the elastic net.": self.l1_ratio is not None and not mixes,
             "Give test= or test_size=, not both.": self.test is not None and self.test_size,
             "Give group= or time=, not both.": self.group and self.time,

@@ -5,97 +5,161 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
+from msgspec import structs
 
+from shrinkage.data.levels import LevelMatrix
 from shrinkage.data.problem import Problem
-from shrinkage.data.storage import Array
+from shrinkage.data.rows import in_sample
+from shrinkage.data.storage import ALL, Array, Matrix
 from shrinkage.estimators.options import Options, objective_of
 from shrinkage.selection.stability import TALL_FOLDS, stability
+from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
-from shrinkage.tables.encoding import Encoder
+from shrinkage.tables.columns import Quantity
+from shrinkage.tables.encoding import BLOCK_ENTRIES, Encoder
 from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
 from shrinkage.workflow.assessment import EACH_MODEL, Assessment
 from shrinkage.workflow.datasets import dataset_of
+from shrinkage.workflow.effects import Effects
 from shrinkage.workflow.fold_plan import Keys
-from shrinkage.workflow.intervals import kept_residuals
+from shrinkage.workflow.intervals import calibrated
 from shrinkage.workflow.model_file import (
     Accuracy,
     Compared,
     Details,
     Saved,
     SavedCurve,
+    SavedEffect,
     SavedStability,
 )
 from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.settings import Settings
-from shrinkage.workflow.training import Trained, TunedFit
+from shrinkage.workflow.training import Trained
 
 
 def saved_of(
     prepared: Prepared, trained: Trained, found: Assessment, notes: list[str], settings: Settings
 ) -> Saved:
     """The model as its file holds it."""
-    chosen, final = trained.chosen, trained.final
-    comparison = [
-        Compared(model=each.model, alpha=each.alpha, nonzero=int(np.count_nonzero(coef)), rmse=rmse)
-        for each, coef, rmse in zip(
-            trained.tuned, final.coefs, found.errors.rmse[EACH_MODEL].tolist(), strict=True
-        )
-    ]
+    entry, tuned, predictor = trained.final.chosen, trained.chosen.tuned, trained.chosen.predictor
+    schema, encoder = predictor.schema, Encoder(predictor.schema)
+    X = encoder.matrix(_some_rows(prepared, encoder), training=True)
+    means, deviations = _statistics(trained, X)
+    residuals, bands = calibrated(found.pairs, schema.target)
     return Saved(
-        schema=final.schema,
-        model=chosen.model,
-        alpha=chosen.alpha,
-        l1_ratio=chosen.objective.l1_ratio,
-        standard_l1_ratio=chosen.standard_l1_ratio,
-        gamma=chosen.objective.gamma,
-        scale=chosen.objective.scale or "none",
-        gap=chosen.fits.gaps.item() / (chosen.fits.null_loss.item() or 1),
+        schema=schema,
+        model=entry.model,
+        terms=entry.recipe.terms,
+        alpha=tuned.alpha,
+        l1_ratio=tuned.objective.l1_ratio,
+        standard_l1_ratio=tuned.standard_l1_ratio,
+        gamma=tuned.objective.gamma,
+        scale=tuned.objective.scale or "none",
+        gap=trained.chosen.gap,
         rows=trained.problem.count,
-        target_mean=final.baseline,
-        intercept=float(final.intercepts[final.chosen]),
-        coefficients=final.coefs[final.chosen].tolist(),
-        deviations=trained.problem.deviation.tolist(),
+        target_mean=trained.final.baseline,
+        intercept=predictor.intercept,
+        coefficients=predictor.coefs.tolist(),
+        deviations=deviations.tolist(),
+        means=means.tolist(),
+        effects=_ranked(Effects(schema, predictor.coefs, predictor.intercept, means), X),
         accuracy=Accuracy(method=trained.plan.method, **found.figures()),
-        comparison=comparison,
-        residuals=kept_residuals(found.pairs, final.schema.target),
-        curve=_saved_curve(chosen, settings),
-        stability=_stability(prepared, final.schema, settings) if settings.stability else None,
+        comparison=_comparison(trained, found),
+        residuals=residuals,
+        bands=bands,
+        curve=_saved_curve(trained, settings),
+        stability=_stability(prepared, schema, settings) if settings.stability else None,
         notes=notes,
     )
 
 
-def details_of(trained: Trained, found: Assessment, inputs: Sequence[Path]) -> Details:
-    chosen = trained.chosen
-    path = None if chosen.curve is None else _path(trained.problem, chosen, chosen.curve.alphas)
-    return Details([each.absolute() for each in inputs], found.pairs, chosen.losses, path)
+def details_of(
+    prepared: Prepared, trained: Trained, found: Assessment, inputs: Sequence[Path]
+) -> Details:
+    chosen, sample = trained.chosen, prepared.profile.sample
+    curve, samples, path = chosen.tuned.curve, {}, None
+    if trained.is_plain and curve is not None:
+        path = _path(trained.problem, chosen.tuned.objective, curve.alphas)
+    if not trained.is_plain:
+        numbers = (each.name for each in prepared.schema.columns if isinstance(each, Quantity))
+        samples = {name: sample[name].to_numpy() for name in numbers}
+    return Details([each.absolute() for each in inputs], found.pairs, chosen.losses, path, samples)
 
 
-def _saved_curve(chosen: TunedFit, settings: Settings) -> SavedCurve | None:
-    if chosen.curve is None or not np.isfinite(chosen.curve.mean).any():
+def _some_rows(prepared: Prepared, encoder: Encoder) -> pl.DataFrame:
+    """Rows from all over the sample that count, as many as are quickly encoded."""
+    sample = prepared.profile.sample
+    if (weights := prepared.schema.weights_of(sample)) is not None and weights.any():
+        sample = sample.filter(weights > 0)
+    share = BLOCK_ENTRIES / (sample.height * max(encoder.ordinary_width, 1))
+    return sample if share >= 1 else sample.filter(in_sample(0, sample.height, share))
+
+
+def _statistics(trained: Trained, X: Matrix) -> Array:
+    """The features' means and deviations. The linear problem knows those of a plain model."""
+    problem = trained.problem
+    if trained.is_plain:
+        return np.array([problem.mean, problem.deviation])
+    found = np.zeros((2, X.shape[1]))
+    found[:, : problem.features] = problem.mean, problem.deviation
+    places, values = (X.layout.ordinary, X.ordinary) if isinstance(X, LevelMatrix) else (ALL, X)
+    found[:, places] = values.mean(0), values.std(0)
+    return found
+
+
+def _ranked(effects: Effects, X: Matrix) -> list[SavedEffect]:
+    sizes = effects.of(X).std(1)
+    return [
+        SavedEffect(columns=list(effects.groups[place]), size=sizes.item(place))
+        for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    ]
+
+
+def _comparison(trained: Trained, found: Assessment) -> list[Compared]:
+    """A chosen model that not every split has fitted gets the error of the whole procedure."""
+    errors = dict(zip(trained.compared, found.errors.rmse[EACH_MODEL].tolist(), strict=True))
+    errors.setdefault(trained.final.chosen, found.rmse)
+    return [
+        Compared(
+            model=entry.model,
+            terms=entry.recipe.terms,
+            log_target=entry.recipe.log,
+            alpha=trained.final.fits[entry].tuned.alpha,
+            nonzero=int(np.count_nonzero(trained.final.fits[entry].predictor.coefs)),
+            rmse=rmse,
+        )
+        for entry, rmse in errors.items()
+    ]
+
+
+def _saved_curve(trained: Trained, settings: Settings) -> SavedCurve | None:
+    curve = trained.chosen.tuned.curve
+    if curve is None or not np.isfinite(curve.mean).any():
         return None
-    curve = chosen.curve.take(np.isfinite(chosen.curve.mean))
+    curve = curve.take(np.isfinite(curve.mean))
+    by_criterion = trained.is_plain and settings.select not in ("cv", "loo")
     return SavedCurve(
-        measure="mean squared error"
-        if settings.select in ("cv", "loo")
-        else settings.select.upper(),
+        measure=settings.select.upper() if by_criterion else "mean squared error",
         alphas=curve.alphas.tolist(),
         mean=curve.mean.tolist(),
         standard_error=curve.standard_error.tolist(),
     )
 
 
-def _path(problem: Problem, chosen: TunedFit, alphas: Array) -> tuple[Array, Array]:
+def _path(problem: Problem, objective: Objective, alphas: Array) -> tuple[Array, Array]:
     """Coefficients per standard deviation along the grid."""
     alphas = alphas[alphas > 0]
-    (coefs,) = Solver(problem, chosen.objective).fits(alphas).full_coefs()
+    (coefs,) = Solver(problem, objective).fits(alphas).full_coefs()
     return alphas, coefs * problem.deviation
 
 
 def _stability(prepared: Prepared, schema: Schema, settings: Settings) -> SavedStability:
     # Another seed than that of the folds, or of the sample.
     keys = Keys(prepared.fold_column if settings.group else None, False, settings.seed + 2)
-    encoder = Encoder(schema)
+    # The bends and pairs were picked with the help of the target, so their counts would flatter.
+    encoder = Encoder(structs.replace(schema, bends=[], pairs=[]))
     dataset = dataset_of(prepared.table, encoder, partial(_random_fold, keys), TALL_FOLDS)
     lasso = objective_of(Options(scale="standard", positive=settings.positive), encoder.width, 1.0)
     found = stability(dataset, lasso, settings.seed)

@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
+from shrinkage.data.storage import Array
 from shrinkage.tables.names import counted, listed
 from shrinkage.tables.parts import ROW
 from shrinkage.tables.reading import TypedBatch
@@ -20,7 +22,7 @@ class Surprises:
         self.missing: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
         self.last_rows: dict[str, int] = {}
-        self.empty_rows = 0
+        self.empty_rows = self.negative = 0
 
     def add(self, batch: TypedBatch) -> None:
         if len(batch):
@@ -39,6 +41,10 @@ class Surprises:
             new = unfamiliar.unique(maintain_order=True).head(EXAMPLES).to_list()
             self.examples[name] = list(dict.fromkeys(self.examples.get(name, []) + new))[:EXAMPLES]
 
+    def add_predictions(self, predictions: Array) -> None:
+        if self.schema.target.never_negative:
+            self.negative += int(np.count_nonzero(predictions < 0))
+
     def notes(self) -> list[str]:
         unseen = listed([f"{n}={level}" for n in +self.unseen for level in self.examples[n]], 6)
         kinds = {
@@ -49,6 +55,12 @@ class Surprises:
         notes = [
             f"{text} {counted(cells.total(), 'cell')}." for text, cells in kinds.items() if +cells
         ]
+        if self.negative:
+            notes.append(
+                f"{counted(self.negative, 'row')} got a negative prediction, though "
+                f"{self.schema.target.name!r} was never negative in training. The default model "
+                "gives none."
+            )
         if self.empty_rows:
             notes.append(
                 f"Skipped {counted(self.empty_rows, 'empty row')} between the rows of data."

@@ -12,6 +12,7 @@ from shrinkage.workflow.dependence import dependence_notes
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.extremes import Fences
 from shrinkage.workflow.preparation import Prepared
+from shrinkage.workflow.richer import MOST_FEATURES, is_too_wide
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import Trained
@@ -30,13 +31,17 @@ def all_notes(
         first.append(tame)
     elif found.rmse >= found.errors.rmse[BASELINE] > 0:
         first.append("The model predicts no better than the mean does.")
-    if shortfall := trained.chosen.fits.shortfall:
+    if shortfall := trained.chosen.shortfall:
         first.append(
             f"The fit did not converge: its duality gap is {shortfall:.2g} of the null loss."
         )
     if settings.log_target and (plain := _plain_rmse(prepared, settings, runner)) < found.rmse:
         first.append(f"The plain target does better: RMSE {plain:,.6g} without --log-target.")
-    first += dependence_notes(prepared, trained.chosen, found, settings, runner)
+    first += dependence_notes(prepared, trained, found, settings, runner)
+    if settings.wanted_terms == "auto" and is_too_wide(prepared.schema):
+        last.append(
+            f"Curves and pairs were not tried, as there are over {MOST_FEATURES} encoded columns."
+        )
     if settings.drop_outliers:
         dropped = counted(trained.outliers, "outlying row")
         last.append(f"Did not train on {dropped}; they still count in the error.")
@@ -59,9 +64,11 @@ def _without_wild_targets(found: Assessment, prepared: Prepared) -> str | None:
 
 
 def _plain_rmse(prepared: Prepared, settings: Settings, runner: Runner) -> float:
+    """The error without `log_target`; infinite if the logarithm would be chosen all the same."""
     target = structs.replace(prepared.schema.target, transform=None)
     plain = replace(prepared, schema=structs.replace(prepared.schema, target=target))
-    return evaluate(plain, settings, runner)[1].rmse
+    trained, found = evaluate(plain, settings, runner)
+    return np.inf if trained.final.chosen.recipe.log else found.rmse
 
 
 def _dominating_rows(found: Assessment, prepared: Prepared, settings: Settings) -> list[str]:

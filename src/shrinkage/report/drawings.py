@@ -1,0 +1,109 @@
+"""Drawings of effects, in the columns' own units."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as Ruler
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter
+
+from shrinkage.data.storage import Array
+from shrinkage.plots import BLUE, GREY, LONGEST_NAME, ORANGE
+from shrinkage.report.shapes import Axis
+from shrinkage.tables.columns import Date
+from shrinkage.tables.target import Target
+from shrinkage.text import figure, visible
+
+BINS = 40
+HISTOGRAM_SHARE = 0.2  # of the drawing's height
+MOST_DOTS = 600
+LONGEST_TITLE = 60
+
+
+def draw_curve(axis: Axis, curve: Array, target: Target, sample: Array | None, ax: Axes) -> None:
+    """What a term adds: a line over a histogram of the `sample`, or a bar for each level."""
+    ax.spines[["top", "right"]].set_visible(False)
+    if not axis.is_numeric:
+        ax.barh(range(len(curve)), curve, color=np.where(curve > 0, BLUE, ORANGE))
+        ax.axvline(0, color="black", linewidth=0.6)
+        ax.invert_yaxis()
+        _mark_values(ax.yaxis, axis)
+        _mark_effects(ax.xaxis, target)
+        return
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    ax.plot(axis.points, curve, color=BLUE, linewidth=2)
+    if sample is not None and len(sample):
+        counts, edges = np.histogram(sample, BINS, (axis.points[0], axis.points[-1]))
+        heights = HISTOGRAM_SHARE * counts / max(counts.max(), 1)
+        low, high = ax.get_ylim()
+        ax.stairs(heights, edges, fill=True, color="#d5dae0", transform=ax.get_xaxis_transform())
+        ax.set_ylim(high - (high - low) / (1 - HISTOGRAM_SHARE), high)
+    _mark_values(ax.xaxis, axis)
+    _mark_effects(ax.yaxis, target)
+
+
+def draw_surface(
+    first: Axis, second: Axis, heights: Array, target: Target, samples: list[Array | None], ax: Axes
+) -> None:
+    """What a pair adds to its columns' own effects, with dots where the `samples` have rows."""
+    if second.is_numeric and not first.is_numeric:  # levels are easier to read down the side
+        first, second, heights = second, first, heights.T
+    across, down = (a.points if a.is_numeric else np.arange(len(a.points)) for a in (first, second))
+    reach = _reach(first, second, heights, samples)
+    style: dict[str, Any] = {"cmap": "RdBu", "vmin": -reach, "vmax": reach, "rasterized": True}
+    mesh = ax.pcolormesh(across, down, heights.T, shading="nearest", **style)
+    if (rows := _rows(first, second, samples)) is not None:
+        x, y = rows[:, :: 1 + rows.shape[1] // MOST_DOTS]
+        ax.plot(x, y, ".", color="black", markersize=1.5, alpha=0.45, rasterized=True)
+    _mark_values(ax.xaxis, first)
+    _mark_values(ax.yaxis, second)
+    if not first.is_numeric:
+        ax.tick_params(axis="x", labelrotation=90)
+    if not second.is_numeric:
+        ax.invert_yaxis()
+    _mark_effects(ax.figure.colorbar(mesh, ax=ax).ax.yaxis, target)
+
+
+def _rows(first: Axis, second: Axis, samples: list[Array | None]) -> Array | None:
+    """Two numbers' values in the sampled rows that lie within the drawing."""
+    x, y = samples
+    if x is None or y is None or not (first.is_numeric and second.is_numeric):
+        return None
+    inside = [(a.points[0] <= v) & (v <= a.points[-1]) for a, v in ((first, x), (second, y))]
+    return np.array([x, y])[:, inside[0] & inside[1]]
+
+
+def _reach(first: Axis, second: Axis, heights: Array, samples: list[Array | None]) -> float:
+    """The end of the colour scale. Corners without rows must not wash out the rest."""
+    rows = _rows(first, second, samples)
+    if rows is not None and rows.size:
+        heights = heights[first.points.searchsorted(rows[0]), second.points.searchsorted(rows[1])]
+    return float(np.abs(heights).max()) or 1
+
+
+def _mark_values(ruler: Ruler, axis: Axis) -> None:
+    ruler.set_label_text(visible(axis.title, LONGEST_TITLE), parse_math=False)
+    if not axis.is_numeric:
+        names = [visible(level, LONGEST_NAME) for level in axis.levels]
+        ruler.set_ticks(range(len(names)), names, parse_math=False, fontsize="small")
+    elif isinstance(axis.column, Date):  # Matplotlib counts days from 1970, too
+        ruler.set_major_locator(locator := AutoDateLocator())
+        ruler.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        ruler.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.10g}"))
+
+
+def _mark_effects(ruler: Ruler, target: Target) -> None:
+    """An effect on the logarithm is shown as the percentage that it makes."""
+
+    def change(value: float, _: object) -> str:
+        value = round(float(value), 15)
+        return (
+            f"{100 * np.expm1(value):+.3g}%"
+            if target.transform
+            else "+" * (value > 0) + figure(value)
+        )
+
+    ruler.set_major_formatter(FuncFormatter(change))
+    ruler.set_label_text(f"change in {visible(target.name, LONGEST_NAME)}", parse_math=False)
