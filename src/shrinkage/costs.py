@@ -16,7 +16,7 @@ FEW_DRAWN = 1 / 6  # of the columns: if more are drawn to enter, the Gram matrix
 MANY_LEVELS = 150  # a category with more is cheaper as codes than as columns of zeros and ones
 LEVELS_APART = 3  # times as many columns as lie outside a category, before its structure pays
 MOST_ORDINARY = 1500  # smaller categories are coded too, until no more columns than this are left
-SHARED_ROWS, SHARED_LIMIT = 1, 2000  # see `shares_moments`; each fold holds a matrix of that side
+SHARED_LIMIT = 2000  # see `shares_moments`; each fold holds a matrix of that side
 
 
 def is_tall(rows: int, features: int, sparse: bool = False) -> bool:
@@ -37,7 +37,7 @@ def may_skip_moments(rows: int, features: int) -> bool:
 
 def shares_moments(rows: int, features: int) -> bool:
     """Whether training sets with features of their own should take their moments from one union."""
-    return rows > SHARED_ROWS * features and features <= SHARED_LIMIT
+    return rows > features and features <= SHARED_LIMIT
 
 
 def threads_pay(rows: int, features: int) -> bool:

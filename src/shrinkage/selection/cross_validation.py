@@ -33,7 +33,8 @@ TRUSTED_OF_TARGET, TRUSTED_OF_TERMS = 1 / TRUSTED_CONDITION, 10 * JITTER
 class Progress:
     """What one pass has found out about a split, and a pass over a longer grid can use."""
 
-    weakest: dict[int, Array] = field(default_factory=dict)  # fits, by an objective's identity
+    # The last coefficients and their alpha, by an objective's identity.
+    weakest: dict[int, tuple[Array, float]] = field(default_factory=dict)
     least_error: Array | None = None  # on the training rows
 
 
@@ -100,7 +101,7 @@ def fitted_paths(
 ) -> Iterator[FittedPath]:
     """Fit the candidates in turn. Neighbours that differ only in `gamma` share one solution.
 
-    An elastic net whose grid has been lengthened goes on from where it had stopped.
+    A path whose grid has been lengthened goes on from where it had stopped.
     """
     groups: list[list[Candidate]] = []
     for candidate in candidates:
@@ -111,10 +112,12 @@ def fitted_paths(
     for group in groups:
         solver = Solver(problem, replace(group[0].objective, gamma=1.0))
         objective = group[0].objective
-        solution = solver.solve(group[0].alphas, progress.weakest.get(id(objective)))
-        if group[0].onward and 0 < objective.l1_ratio < 1:
+        alphas, (start, above) = group[0].alphas, progress.weakest.get(id(objective), (None, 0.0))
+        solution = solver.solve(alphas, start, above)
+        if group[0].onward and objective.l1_ratio:
             last = solution.coefs[:, -1].copy()  # a view would keep the whole path
-            progress.weakest[id(objective)] = widened(last, solution.index, problem.features)
+            last = widened(last, solution.index, problem.features)
+            progress.weakest[id(objective)] = last, float(alphas[-1])
         blends = solver.relaxed(solution, [candidate.objective.gamma for candidate in group])
         for candidate, fits in zip(group, blends, strict=True):
             yield FittedPath(candidate, solver, solution, fits)

@@ -30,6 +30,12 @@ class Candidate:
         """A geometric grid that may go on as it began."""
         return cls(objective, alphas, alphas[1] / alphas[0] if alphas[-1] < alphas[0] else None)
 
+    def down_to(self, depth: float) -> "Candidate":
+        """The open-ended grid as far as this share of its first alpha, and a decade at least."""
+        assert self.onward
+        steps = max(int(np.log(depth) / np.log(self.onward)), self.per_decade)
+        return replace(self, alphas=self.alphas[0] * self.onward ** np.arange(steps + 1))
+
     @property
     def per_decade(self) -> int:
         assert self.onward

@@ -65,8 +65,11 @@ class Solver:
             start = np.divide(start, inverse, out=np.zeros(start.shape), where=inverse > 0)
         return self.relaxed(self.solve(alphas, start), [self.objective.gamma])[0]
 
-    def solve(self, alphas: Array, start: Array | None = None) -> Solution:
-        """The answer on unit-variance columns, perhaps from a warm start near the first alpha's."""
+    def solve(self, alphas: Array, start: Array | None = None, above: float = 0.0) -> Solution:
+        """The answer on unit-variance columns, perhaps from a warm start near the first alpha's.
+
+        If the start is the optimum at a larger alpha, `above` is that alpha, and the path goes on.
+        """
         if (by_elimination := self._by_elimination(alphas)) is not None:
             return by_elimination
         targets = np.arange(self.problem.targets)
@@ -77,7 +80,10 @@ class Solver:
             return self._least_squares(alphas, targets)
         paths = [
             self._path(
-                alphas[t] if alphas.ndim == 2 else alphas, t, None if start is None else start[t]
+                alphas[t] if alphas.ndim == 2 else alphas,
+                t,
+                None if start is None else start[t],
+                above,
             )
             for t in targets.tolist()
         ]
@@ -106,15 +112,16 @@ class Solver:
             else None
         )
 
-    def _path(self, alphas: Array, target: int, start: Array | None) -> Solution:
+    def _path(self, alphas: Array, target: int, start: Array | None, above: float) -> Solution:
         """Alpha 0 is least squares, unless there are bounds."""
         problem, penalty = self.problem, self.penalty
         count = len(alphas) if penalty.bounds else int(np.count_nonzero(alphas))
         point, parts = self.null_points[target], []
-        warm = start is not None and 0 < alphas[0] < point.alpha
-        if start is not None and warm:
-            coef = penalty.clip(start)
-            point = Point(alphas[0], coef, problem.residuals(ALL, coef[None], target)[0][0])
+        warm = False
+        if start is not None and 0 < (above or alphas[0]) < point.alpha:
+            coef, warm = penalty.clip(start), not above
+            corr = problem.residuals(ALL, coef[None], target)[0][0]
+            point = Point(above or alphas[0], coef, corr)
         if count:
             engine = Engine(
                 problem, penalty, target, self.objective.tol, self.max_iter, count > 1, warm

@@ -18,6 +18,7 @@ from shrinkage.data.rows import row_hash
 from shrinkage.data.storage import Array
 from shrinkage.selection.folds import Split
 from shrinkage.selection.nesting import Nesting
+from shrinkage.selection.tuning import Candidate
 from shrinkage.tables.basis import MOST_BENDS, MOST_KNOTS
 from shrinkage.tables.columns import Category, Column, Quantity
 from shrinkage.tables.encoding import Encoder, FoldOf
@@ -31,11 +32,12 @@ from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.search import Found, Sample, search
 from shrinkage.workflow.settings import ModelName, Settings, Terms
-from shrinkage.workflow.tuned_fits import TunedFit, curves_of, tuned_fits
+from shrinkage.workflow.tuned_fits import Tuned, TunedFit, curves_of, tuned_fits
 
 FEWEST_ROWS = 30  # in fewer, a richer model cannot show that it is better
 MOST_FEATURES = 800  # plain ones, apart from the levels of large categories
 SEARCHED_ENTRIES = 2**24  # of the sample's X, with its bends and pairs
+REFIT_DEPTH = 0.1  # more rows bear a weaker penalty, but by then the bends and pairs are few
 SAMPLE_SEED = 2**31  # not that of the table's sample, nor a likely one for the folds
 
 
@@ -186,7 +188,7 @@ def _refitted(task: Task, found: list[Found]) -> list[Found]:
     refitted: dict[Split, TunedFit] = {}
     for log in (False, True):
         sampled = {
-            split: own.fits[own.chosen].predictor.schema
+            split: own.fits[own.chosen]
             for split, own in zip(task.splits, found, strict=True)
             if own.chosen and own.chosen.log == log
         }
@@ -198,9 +200,11 @@ def _refitted(task: Task, found: list[Found]) -> list[Found]:
     ]
 
 
-def _fitted_to_table(task: Task, sampled: dict[Split, Schema]) -> Iterator[TunedFit]:
+def _fitted_to_table(task: Task, sampled: dict[Split, TunedFit]) -> Iterator[TunedFit]:
     """The moments cover the terms of all splits, and each split drops those of the others."""
-    schemas = [_with_large_categories(each, task.schema) for each in sampled.values()]
+    schemas = [
+        _with_large_categories(fit.predictor.schema, task.schema) for fit in sampled.values()
+    ]
     union = structs.replace(
         schemas[0],
         bends=list(dict.fromkeys(chain(*(each.bends for each in schemas)))),
@@ -210,13 +214,21 @@ def _fitted_to_table(task: Task, sampled: dict[Split, Schema]) -> Iterator[Tuned
     whole = Lineup.of(settings, encoder.width, auto=["lasso"])
     folds = task.nesting.folds + 1
     dataset = dataset_of(task.prepared.table, encoder, task.fold_of, folds)
-    for split, own in zip(sampled, schemas, strict=True):
+    for (split, fit), own in zip(sampled.items(), schemas, strict=True):
         lineup = whole.with_factors(partial(_factors, union, own))
         problem = dataset.problem(split.train)
-        candidates = lineup.candidates(problem, settings)
+        candidates = [_closed(each, fit.tuned) for each in lineup.candidates(problem, settings)]
         (curves,) = curves_of(dataset, task.nesting, [split], candidates, settings, task.runner)
         schema = structs.replace(union, target=own.target)
         yield from tuned_fits(problem, schema, lineup, candidates, curves, settings).values()
+
+
+def _closed(candidate: Candidate, on_sample: Tuned) -> Candidate:
+    """A grid that ends somewhat below the alpha that the sample took, relative to its first."""
+    if not (candidate.onward and on_sample.curve):
+        return candidate
+    depth = REFIT_DEPTH * on_sample.alpha / on_sample.curve.alphas[0]
+    return replace(candidate.down_to(depth), onward=None)
 
 
 def _with_large_categories(small: Schema, whole: Schema) -> Schema:

@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 from msgspec import structs
 
+from shrinkage.data.rows import Batch
 from shrinkage.data.storage import Array
 from shrinkage.selection.folds import Split
 from shrinkage.tables.basis import basis_of
@@ -26,7 +27,7 @@ from shrinkage.workflow.tuned_fits import TunedFit
 
 # A richer model must lower the plain one's squared error by this share, and by this many standard
 # errors of the difference. Among those that do, a simpler one is kept unless it loses that share.
-LEAST_GAIN, LEAST_STANDARD_ERRORS = 0.01, 1.5
+LEAST_GAIN, LEAST_STANDARD_ERRORS, SIMPLER_WITHIN = 0.01, 1.5, 0.02
 # Predictions may leave the range of the training targets by this share of it; or by that, where a
 # trend is meant to carry on.
 LEEWAY, TREND_LEEWAY = 0.05, 1.0
@@ -43,16 +44,18 @@ class Sample:
     fold_count: int
     inner: dict[Split, list[Split]]  # by outer split, those that have rows on both sides
 
-    def design(self, schema: Schema, log: bool, settings: Settings) -> Design:
+    def plain_matrix(self, schema: Schema) -> Array:
+        return Encoder(schema).plain_matrix(self.typed.frame, training=True)
+
+    def design(self, schema: Schema, plain: Array, log: bool, leeway: float) -> Design:
+        """Under a schema without pairs, from its `plain_matrix`."""
         target = structs.replace(schema.target, transform="log" if log else None, root_weighted=log)
-        schema, frame = structs.replace(schema, target=target), self.typed.frame
-        batch, weights = (
-            Encoder(schema).batch(lambda _: self.folds, self.typed),
-            schema.weights_of(frame),
-        )
-        weights = np.ones(len(batch)) if weights is None else weights
-        leeway = TREND_LEEWAY if settings.time is not None else LEEWAY
-        return Design(schema, batch, target.values(frame), weights, self.fold_count, leeway)
+        y, weights = target.values(self.typed.frame), schema.weights_of(self.typed.frame)
+        X, fitted = schema.expansion().widened(plain), target.transformed(y)[:, None]
+        batch = Batch(X, fitted, target.training_weights(y, weights), self.folds)
+        weights = np.ones(len(y)) if weights is None else weights
+        schema = structs.replace(schema, target=target)
+        return Design(schema, batch, y, weights, self.fold_count, leeway)
 
 
 @dataclass(frozen=True)
@@ -73,13 +76,15 @@ def search(
 ) -> list[Found]:
     """For each outer split. `held` is the `plain` schema with its numbers held in."""
     frame, is_auto = sample.typed.frame, settings.wanted_terms == "auto"
-    basis = basis_of(held, frame, Encoder(held).matrix(frame, training=True))
+    X = sample.plain_matrix(held)
+    basis = basis_of(held, frame, X)
+    leeway = LEEWAY if settings.time is None else TREND_LEEWAY
     trains = sorted({s.train for outer, own in sample.inner.items() for s in (outer, *own)})
     first_depth = FIRST_DEPTH / np.sqrt(frame.height)
 
     @cache
     def curves_design(log: bool) -> Design:
-        return sample.design(structs.replace(held, bends=basis.bends), log, settings)
+        return sample.design(structs.replace(held, bends=basis.bends), X, log, leeway)
 
     fits: dict[Split, dict[Recipe, TunedFit]] = {split: {} for split in sample.inner}
     squares: dict[Split, dict[Recipe, Array]] = {split: {} for split in sample.inner}
@@ -87,7 +92,7 @@ def search(
     for recipe in runner.track(recipes, "Trying curves and pairs"):
         depth = first_depth
         if recipe.terms == "linear":
-            design = sample.design(held, recipe.log, settings)
+            design = sample.design(held, X, recipe.log, leeway)
         elif recipe.terms == "curves":
             design = curves_design(recipe.log)
         else:
@@ -106,7 +111,7 @@ def search(
     if not is_auto:
         return [Found(own, recipes[0]) for own in fits.values()]
 
-    design = sample.design(plain, bool(plain.target.transform), settings)
+    design = sample.design(plain, sample.plain_matrix(plain), bool(plain.target.transform), np.inf)
     lineup = Lineup.of(settings, design.batch.X.shape[1], auto=["ridge", "lasso"])
     reference = Trial(design, sample.inner, lineup, settings, first_depth * MARGIN**2)
     return [
@@ -136,5 +141,5 @@ def earned(plain: Array, richer: dict[Recipe, Array]) -> Recipe | None:
         return gains.mean() > max(LEAST_GAIN * plain.mean(), LEAST_STANDARD_ERRORS * standard_error)
 
     errors = {recipe: own.mean() for recipe, own in richer.items() if is_clearly_better(own)}
-    near_the_least = (1 + LEAST_GAIN) * min(errors.values(), default=0)
+    near_the_least = (1 + SIMPLER_WITHIN) * min(errors.values(), default=0)
     return next((recipe for recipe, error in errors.items() if error <= near_the_least), None)

@@ -11,7 +11,7 @@ import numpy as np
 
 from shrinkage.data.storage import Array
 from shrinkage.estimators.fitting import warn_if_short
-from shrinkage.selection.cross_validation import FittedPath, Progress, fitted_paths, side_by_side
+from shrinkage.selection.cross_validation import Progress, fitted_paths, side_by_side
 from shrinkage.selection.curve import Errors
 from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.nesting import judged_together
@@ -22,10 +22,9 @@ from shrinkage.workflow.designs import Design
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.tuned_fits import Tuned, TunedFit, tuned_fits
 
-# Weak penalties on many bends and pairs are by far the dearest. A grid ends once the held-out error
-# is this share above its least, or half a decade has taken no more than that share off the training
-# error; and at the latest at this share of its first alpha.
-TURNED_UP, STILL_LEARNING, WEAKEST = 0.01, 0.02, 1e-6
+# Weak penalties on many bends and pairs are by far the dearest. A grid goes on only while its last
+# half decade has taken this share off the error, and never below that share of its first alpha.
+STILL_FALLING, WEAKEST = 0.005, 1e-5
 
 
 class Trial:
@@ -51,10 +50,10 @@ class Trial:
         self._distinct, views = judged_together(list(inner.values()))
         self._progress: dict[Folds, Progress] = defaultdict(Progress)
         self._paths: dict[tuple[Folds, int], list[Fits]] = defaultdict(list)
-        self._least: dict[int, float] = {}  # each candidate's least error so far
         self._last_problem = design.problem(list(inner)[-1].train)
         self.candidates = [
-            _cut(each, depth) for each in self.lineup.candidates(self._last_problem, settings)
+            each.down_to(depth) if each.onward and each.objective.l1_ratio else each
+            for each in self.lineup.candidates(self._last_problem, settings)
         ]
         curves, shortfall = tune(self, self.candidates, views)
         warn_if_short(shortfall, "A fit used to choose alpha")
@@ -62,13 +61,11 @@ class Trial:
 
     def errors(self, candidates: Sequence[Candidate]) -> list[Errors]:
         design, by_split, trained_on = self.design, [], None
-        training_errors = np.zeros((len(candidates), 2))
         for split in self._distinct:
             if split.train != trained_on:  # neighbours may share their training rows
                 trained_on, target = split.train, design.schema_for(split.train).target
                 problem = design.problem(split.train)
                 paths = list(fitted_paths(problem, candidates, self._progress[split.train]))
-                training_errors += [_last_training_errors(path) for path in paths]
                 for path in paths:
                     self._paths[split.train, id(path.candidate.objective)].append(path.fits)
             rows = design.rows_in(split.test)
@@ -80,20 +77,20 @@ class Trial:
                 found.append(Errors(path.candidate.alphas, values, None, path.fits.shortfall))
             by_split.append(found)
         merged = map(side_by_side, zip(*by_split, strict=True))
-        return list(map(self._with_reach, candidates, merged, training_errors))
+        return list(map(self._with_reach, candidates, merged))
 
-    def _with_reach(self, candidate: Candidate, errors: Errors, training_errors: Array) -> Errors:
+    def _with_reach(self, candidate: Candidate, errors: Errors) -> Errors:
         """Say that a weaker penalty might do better, unless the grid should end here."""
+        if not candidate.onward:
+            return errors
         first = next(each for each in self.candidates if each.objective is candidate.objective)
-        curve, (before, last) = errors.curve(), training_errors
-        least = self._least[id(first)] = min(self._least.get(id(first), np.inf), curve.least)
-        goes_on = (
-            candidate.onward
-            and curve.mean[-1] < (1 + TURNED_UP) * least
-            and before > (1 + STILL_LEARNING) * last
-            and curve.alphas[-1] > WEAKEST * first.alphas[0]
+        stretch = errors.curve().mean[-1 - candidate.per_decade // 2 :]
+        falls = stretch[-1] < min(
+            (1 - STILL_FALLING) * stretch[0], (1 + STILL_FALLING) * min(stretch)
         )
-        return replace(errors, within_reach=0 * errors.values[:, -1]) if goes_on else errors
+        if falls and errors.alphas[-1] > WEAKEST * first.alphas[0]:
+            return replace(errors, within_reach=np.zeros_like(errors.values[:, -1]))
+        return errors
 
     def _tuned(self, outer: Split, y_unit: float = 1.0) -> Tuned:
         among = range(len(self.candidates))
@@ -139,20 +136,3 @@ class Trial:
         """The weakest alpha that any split has chosen, over the first of its grid."""
         curves = [curve for own in self.curves.values() for curve in own]
         return min(float(curve.alphas[curve.best] / (curve.alphas[0] or 1)) for curve in curves)
-
-
-def _last_training_errors(path: FittedPath) -> Array:
-    """The mean squared residual half a decade before the path's end, and at its end."""
-    alphas, solution = path.candidate.alphas, path.solution
-    earlier = np.argmax(alphas <= np.sqrt(10) * alphas[-1])
-    return path.solver.problem.residuals(solution.index, solution.coefs[0, [int(earlier), -1]], 0)[
-        1
-    ]
-
-
-def _cut(candidate: Candidate, depth: float) -> Candidate:
-    """An open-ended grid of a sparse model, made to end at that depth for now."""
-    if not (candidate.onward and candidate.objective.l1_ratio):
-        return candidate
-    steps = max(int(np.log(depth) / np.log(candidate.onward)), candidate.per_decade)
-    return replace(candidate, alphas=candidate.alphas[0] * candidate.onward ** np.arange(steps + 1))
