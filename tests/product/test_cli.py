@@ -43,7 +43,7 @@ def test_the_summary_fits_one_screen(abalone, cli):
     lines = cli("fit", abalone, "--target", "Rings")[1].splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
     assert "predicting the mean: 3.2" in lines[1] and any(
-        line.startswith("Sex ") and line.rstrip().endswith("least for I") for line in lines
+        line.startswith("Sex ") and line.rstrip().endswith("low for I") for line in lines
     )
     assert "below the plain model's 2.2" in lines[2]
 
@@ -152,6 +152,7 @@ def test_a_hang_up_leaves_no_copy_of_piped_input(tmp_path):
         process.stdin.write(b"area,price\n" + b"1,2\n" * 100_000)  # more than a pipe holds
         assert list(tmp_path.glob("*/*"))
         process.send_signal(signal.SIGHUP)
+        process.stdin.close()  # a signal between two reads is acted on only once they end
         assert process.wait(30) == 129
     assert not list(tmp_path.iterdir())
 

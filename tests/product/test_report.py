@@ -109,11 +109,11 @@ def test_the_page_draws_curves_and_pairs_as_the_model_predicts_them(tmp_path):
     model = shrinkage.fit(table, "y", folds=3, report=tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert re.findall("<figcaption>(.*?)<", page)[:3] == ["面积", "区", "面积 × 区"]
-    assert "<img" not in page and ">海淀</text>" in page and "most for 海淀" in page
+    assert "<img" not in page and ">海淀</text>" in page and "high for 海淀" in page
 
     shapes = Shapes(model.saved)
-    ((axis, curve),) = shapes.curves("面积")
+    ((axis, curve),) = shapes.curves(["面积"])
     _, districts, heights = shapes.surface(["面积", "区"])
     parts = model.explain({"面积": axis.points, "区": ["海淀"] * len(curve)})
     assert_allclose(curve, parts["面积"], atol=1e-9)
-    assert np.ptp(heights[:, districts.levels.index("海淀")] - parts["面积 × 区"].to_numpy()) < 1e-9
+    assert_allclose(heights[:, districts.levels.index("海淀")], parts["面积 × 区"], atol=1e-9)

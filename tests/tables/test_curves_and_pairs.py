@@ -308,6 +308,15 @@ def test_an_explanation_sums_to_the_linear_predictor_and_finds_each_part(rich):
     assert rich.effects["a"] == pytest.approx(table.a.abs().std(), rel=0.15)
 
 
+def test_a_pair_keeps_nothing_that_one_of_its_columns_explains():
+    table = table_of("pairs", 900)
+    table["b"] = (table.a + table.b).round(4)  # so the mean of a × b, given a, is a²
+    table["y"] = table.a * table.b + NOISE * table.d
+    parts = fit(table).explain(table).to_pandas()
+    assert parts["a × b"].std() > 0.3
+    assert all(abs(np.corrcoef(parts["a × b"], table[name] ** 2)[0, 1]) < 0.1 for name in "ab")
+
+
 def test_a_model_of_format_version_1_is_explained():
     model = shrinkage.load(CASES.parent / "model-version-1.json")
     row = dict.fromkeys(model.saved.schema.inputs)

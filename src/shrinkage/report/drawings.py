@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Ruler
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from shrinkage.data.storage import Array
 from shrinkage.plots import BLUE, GREY, LONGEST_NAME, ORANGE
@@ -15,14 +15,16 @@ from shrinkage.tables.columns import Date
 from shrinkage.tables.target import Target
 from shrinkage.text import figure, visible
 
-BINS = 40
+TICKS, ROOMY_LEVELS = 4, 14
+PERCENT_SPAN = 1.5  # of the logarithm: a wider span is marked in factors
 HISTOGRAM_SHARE = 0.2  # of the drawing's height
+ROUND_STEPS = [1, 2, 5, 10]
 MOST_DOTS = 600
-LONGEST_TITLE = 60
+LONGEST_TITLE, LONGEST_LEVEL = 40, 14
 
 
-def draw_curve(axis: Axis, curve: Array, target: Target, sample: Array | None, ax: Axes) -> None:
-    """What a term adds: a line over a histogram of the `sample`, or a bar for each level."""
+def draw_curve(axis: Axis, curve: Array, target: Target, ax: Axes) -> None:
+    """What a term adds: a line over a histogram of the rows, or a bar for each level."""
     ax.spines[["top", "right"]].set_visible(False)
     if not axis.is_numeric:
         ax.barh(range(len(curve)), curve, color=np.where(curve > 0, BLUE, ORANGE))
@@ -33,8 +35,9 @@ def draw_curve(axis: Axis, curve: Array, target: Target, sample: Array | None, a
         return
     ax.axhline(0, color=GREY, linewidth=0.6)
     ax.plot(axis.points, curve, color=BLUE, linewidth=2)
-    if sample is not None and len(sample):
-        counts, edges = np.histogram(sample, BINS, (axis.points[0], axis.points[-1]))
+    if axis.histogram:
+        counts = np.array(axis.histogram.counts)
+        edges = np.linspace(axis.histogram.low, axis.histogram.high, len(counts) + 1)
         heights = HISTOGRAM_SHARE * counts / max(counts.max(), 1)
         low, high = ax.get_ylim()
         ax.stairs(heights, edges, fill=True, color="#d5dae0", transform=ax.get_xaxis_transform())
@@ -85,25 +88,31 @@ def _reach(first: Axis, second: Axis, heights: Array, samples: list[Array | None
 def _mark_values(ruler: Ruler, axis: Axis) -> None:
     ruler.set_label_text(visible(axis.title, LONGEST_TITLE), parse_math=False)
     if not axis.is_numeric:
-        names = [visible(level, LONGEST_NAME) for level in axis.levels]
-        ruler.set_ticks(range(len(names)), names, parse_math=False, fontsize="small")
+        names = [visible(level, LONGEST_LEVEL) for level in axis.levels]
+        size = "small" if len(names) <= ROOMY_LEVELS else "xx-small"
+        ruler.set_ticks(range(len(names)), names, parse_math=False, fontsize=size)
     elif isinstance(axis.column, Date):  # Matplotlib counts days from 1970, too
         ruler.set_major_locator(locator := AutoDateLocator())
         ruler.set_major_formatter(ConciseDateFormatter(locator))
     else:
+        ruler.set_major_locator(MaxNLocator(TICKS + 1, steps=ROUND_STEPS))
         ruler.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.10g}"))
 
 
 def _mark_effects(ruler: Ruler, target: Target) -> None:
-    """An effect on the logarithm is shown as the percentage that it makes."""
-
-    def change(value: float, _: object) -> str:
-        value = round(float(value), 15)
-        return (
-            f"{100 * np.expm1(value):+.3g}%"
-            if target.transform
-            else "+" * (value > 0) + figure(value)
-        )
-
-    ruler.set_major_formatter(FuncFormatter(change))
+    """An effect on the logarithm is marked as the percentage, or the factor, that it makes."""
+    low, high = sorted(ruler.get_view_interval())
+    round_values = MaxNLocator(TICKS + 1, steps=ROUND_STEPS).tick_values
+    if not target.transform:
+        marks = {v: "+" * int(v > 0) + figure(v) for v in round_values(low, high)}
+    elif high - low < PERCENT_SPAN:
+        changes = round_values(*np.expm1([low, high]))
+        marks = {np.log1p(v): f"{100 * v:+.3g}%".replace("+0%", "0") for v in changes if v > -1}
+    else:
+        base = 2 if high - low < np.log(100) else 10
+        whole_numbers = MaxNLocator(TICKS + 1, integer=True, min_n_ticks=1).tick_values
+        powers = whole_numbers(low / np.log(base), high / np.log(base))
+        marks = {power * np.log(base): f"×{base**power:.3g}" for power in powers}
+    marks = {place: text for place, text in marks.items() if low <= place <= high}
+    ruler.set_ticks(list(marks), list(marks.values()))
     ruler.set_label_text(f"change in {visible(target.name, LONGEST_NAME)}", parse_math=False)

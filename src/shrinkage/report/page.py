@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.resources import files
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 import matplotlib.style
@@ -68,10 +68,9 @@ def _shapes(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[...,
     if saved.terms == "linear":
         return
     shapes, target = Shapes(saved), saved.schema.target
-    columns = (each.columns[0] for each in saved.effects if len(each.columns) == 1)
-    for axis, curve in islice(chain.from_iterable(map(shapes.curves, columns)), DRAWN_CURVES):
-        sample = details.samples.get(axis.column.name)
-        yield axis.title, partial(draw_curve, axis, curve, target, sample)
+    columns = [each.columns[0] for each in saved.effects if len(each.columns) == 1]
+    for axis, curve in shapes.curves(columns[:DRAWN_CURVES])[:DRAWN_CURVES]:
+        yield axis.title, partial(draw_curve, axis, curve, target)
     pairs = (each.columns for each in saved.effects if len(each.columns) == 2)
     for first, second, heights in map(shapes.surface, islice(pairs, DRAWN_PAIRS)):
         samples = [details.samples.get(axis.column.name) for axis in (first, second)]

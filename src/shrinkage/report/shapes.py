@@ -1,19 +1,21 @@
 """The shapes of a saved model's effects: a curve for a column, a surface for a pair."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from shrinkage.data.storage import Array
-from shrinkage.tables.columns import Column, Quantity
+from shrinkage.tables.columns import Category, Column, Quantity
 from shrinkage.tables.pieces import Piece
 from shrinkage.tables.terms import Levels, Term, Value
-from shrinkage.workflow.model_file import Saved
+from shrinkage.workflow.model_file import Histogram, Saved
+from shrinkage.workflow.transfers import Transfers, pairs_by_terms
 
 GRID_POINTS = 81
-MOST_LEVELS = 24  # that are drawn; of more, those that move the prediction most
-NOTABLE = 0.15  # of a curve's height: a smaller turn is not put into words
+MOST_LEVELS = 14  # of a category are drawn: those that move the prediction most
+NOTABLE = 0.25  # of a curve's height: a smaller turn is not put into words
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,8 @@ class Axis:
     column: Column
     term: Term
     features: range  # the term's, in X
-    points: Array  # of a number; or the features of some levels
+    points: Array  # of a number; or the features of some levels, with -1 for none
+    histogram: Histogram | None = None
 
     @property
     def is_numeric(self) -> bool:
@@ -44,12 +47,9 @@ class Axis:
         labels = (self.term.labels[point - self.features.start] for point in self.points)
         return [label.removeprefix(f"{self.title}=") for label in labels]
 
-    def values_of(self, feature: int) -> Array:
-        """One of the term's features, at each point."""
-        return self.points if self.is_numeric else (self.points == feature).astype(float)
-
     def values_of_piece(self, piece: Piece) -> Array:
-        return piece.of(self.values_of(piece.feature))
+        """A piece of one of the term's features, at each point."""
+        return piece.of(self.points if self.is_numeric else self.points == piece.feature)
 
 
 @dataclass(frozen=True)
@@ -76,72 +76,95 @@ class Shapes:
         column, term, features = self._places[feature]
         if isinstance(term, Value):
             assert isinstance(column, Quantity)
+            histogram = self.saved.histograms.get(column.name)
+            low, high = (histogram or column).low, (histogram or column).high
             knots = [bend.origin for bend in self.saved.schema.bends if bend.feature == feature]
-            grid = np.linspace(*term.clip or (column.low, column.high), GRID_POINTS)
-            return Axis(column, term, features, np.union1d(grid, knots))
+            points = np.union1d(np.linspace(low, high, GRID_POINTS), np.clip(knots, low, high))
+            return Axis(column, term, features, points, histogram)
         points = np.array(features if isinstance(term, Levels) else [-1, feature])
-        if len(points) > MOST_LEVELS:
-            sizes = np.abs(self._coefs[0][points]) * np.take(self.saved.deviations, points)
-            points = np.sort(points[np.argsort(-sizes, kind="stable")[:MOST_LEVELS]])
-        return Axis(column, term, features, points)
+        axis = Axis(column, term, features, points)
+        if not isinstance(column, Category):  # the calendar has an order of its own
+            return axis
+        curve = self._curve(axis)
+        weightiest = np.argsort(-(curve**2) * self._shares(axis), kind="stable")[:MOST_LEVELS]
+        return replace(
+            axis, points=points[weightiest[np.argsort(-curve[weightiest], kind="stable")]]
+        )
 
-    def curves(self, name: str) -> list[tuple[Axis, Array]]:
-        """What each term of an input adds at each of its points, the term that moves most first."""
-        starts = {features.start for column, _, features in self._places if column.input == name}
+    def _shares(self, axis: Axis) -> Array:
+        """Of the rows, at each level."""
+        shares = np.take(self.saved.means, axis.points)
+        return np.where(axis.points < 0, 1 - shares[-1], shares)
+
+    def curves(self, names: Collection[str]) -> list[tuple[Axis, Array]]:
+        """What each term of these inputs adds at each of its points, the weightiest term first."""
+        starts = {features.start for column, _, features in self._places if column.input in names}
         found = [(axis, self._curve(axis)) for axis in map(self._axis, sorted(starts))]
         found = [(axis, curve) for axis, curve in found if np.ptp(curve)]
         return sorted(found, key=lambda each: -self._spread(*each))
 
     def _spread(self, axis: Axis, curve: Array) -> float:
-        if axis.is_numeric:
-            return float(curve.std())
-        deviations = np.take(self.saved.deviations, axis.features)
-        return float(np.linalg.norm(self._coefs[0][axis.features] * deviations))
+        """About the standard deviation of what a term adds."""
+        if axis.histogram:
+            counts = axis.histogram.counts
+            middles = np.linspace(axis.histogram.low, axis.histogram.high, len(counts))
+            heights = np.interp(middles, axis.points, curve)
+            return float(np.sqrt(np.cov(heights, aweights=counts, ddof=0)))
+        return 0.0 if axis.is_numeric else float(np.sqrt(curve**2 @ self._shares(axis)))
 
     def _curve(self, axis: Axis) -> Array:
         (of_plain, of_bends, _), means = self._coefs, np.array(self.saved.means)
         own = axis.features
         curve = np.full(len(axis.points), -of_plain[own] @ means[own])
-        for feature in own if axis.is_numeric else set(own) & set(axis.points.tolist()):
-            curve += of_plain[feature] * axis.values_of(feature)
+        if axis.is_numeric:
+            curve += of_plain[own[0]] * axis.points
+        else:
+            curve += np.where(axis.points < 0, 0, of_plain[axis.points])
         bends = zip(self.saved.schema.bends, of_bends, means[len(of_plain) :], strict=False)
         for bend, coef, mean in bends:
             if bend.feature in own:
                 curve += coef * (axis.values_of_piece(bend) - mean)
-        return curve
+        return curve + _transferred(axis, self.saved.transfers)
 
     def surface(self, names: list[str]) -> tuple[Axis, Axis, Array]:
         """What the pair adds, by the points of its two terms. Of several, the two that add most."""
         pairs, coefs = self.saved.schema.pairs, self._coefs[2]
         sizes = np.abs(coefs) * self.saved.deviations[-len(pairs) :]
-        by_terms: dict[tuple[int, ...], list[int]] = {}
-        for place, pair in enumerate(pairs):
-            places = [self._places[piece.feature] for piece in pair]
-            if {column.input for column, _, _ in places} == set(names):
-                by_terms.setdefault(tuple(own.start for *_, own in places), []).append(place)
-        starts = max(by_terms, key=lambda starts: sizes[by_terms[starts]].sum())
-        first, second = map(self._axis, starts)
-        heights = np.zeros((len(first.points), len(second.points)))
-        for place in by_terms[starts]:
+        own = [
+            places
+            for places in pairs_by_terms(self.saved.schema).values()
+            if {self._places[piece.feature][0].input for piece in pairs[places[0]]} == set(names)
+        ]
+        places = max(own, key=lambda places: sizes[places].sum())
+        first, second = (self._axis(piece.feature) for piece in pairs[places[0]])
+        moved = (_transferred(axis, self.saved.transfers, places[0]) for axis in (first, second))
+        heights = -np.add.outer(*moved)
+        means = self.saved.means[-len(pairs) :]
+        for place in places:
             one, other = pairs[place]
-            heights += coefs[place] * np.outer(
-                first.values_of_piece(one), second.values_of_piece(other)
-            )
+            product = np.outer(first.values_of_piece(one), second.values_of_piece(other))
+            heights += coefs[place] * (product - means[place])
         return first, second, heights
 
     def in_words(self, names: list[str]) -> str:
         """How a column's effect runs. A pair's takes a picture."""
-        if len(names) > 1 or not (curves := self.curves(names[0])):
+        if len(names) > 1 or not (curves := self.curves(names)):
             return ""
         axis, curve = curves[0]
-        part = "" if axis.title == names[0] else f"{axis.title.removeprefix(names[0]).strip()}: "
         if axis.is_numeric:
-            return part + _course(curve)
+            return f"{axis.title.removeprefix(names[0])} {_course(curve)}".strip()
         if len(axis.features) == 1:
             return f"{'higher' if curve[1] > curve[0] else 'lower'} where missing"
-        return (
-            f"{part}most for {axis.levels[curve.argmax()]}, least for {axis.levels[curve.argmin()]}"
-        )
+        return f"high for {axis.levels[curve.argmax()]}, low for {axis.levels[curve.argmin()]}"
+
+
+def _transferred(axis: Axis, transfers: Transfers, only: int | None = None) -> Array:
+    """What all pairs, or the `only` one, hand to a term at each of its points."""
+    found = np.zeros(len(axis.points))
+    for pair, place, coef in transfers.moves():
+        if (piece := transfers.pieces[place]).feature in axis.features and only in (None, pair):
+            found += coef * axis.values_of_piece(piece)
+    return found
 
 
 def _course(curve: Array) -> str:

@@ -10,7 +10,7 @@ from shrinkage.report.text import coefficients, compared_name, effects, gain, he
 from shrinkage.text import figure, visible
 from shrinkage.workflow.model_file import Saved
 
-SCREEN_ROWS, LONGEST_NAME = 8, 40
+SCREEN_ROWS, LONGEST_NAME, LONGEST_EFFECT = 8, 40, 31
 
 
 def _console() -> Console:
@@ -37,7 +37,7 @@ def _errors(rmse: float, mae: float, r2: float, baseline_rmse: float, **_: Any) 
 def print_model(saved: Saved, everything: bool) -> None:
     """One screen, or with `everything` each effect and each coefficient that is not zero."""
     console, accuracy = _console(), saved.accuracy
-    console.print(visible(headline(saved)), style="bold")
+    console.print(visible(headline(saved)), style="bold", soft_wrap=True)
     console.print(_errors(accuracy.rmse, accuracy.mae, accuracy.r2, accuracy.baseline_rmse))
     if gained := gain(saved):
         console.print(gained, soft_wrap=True)
@@ -65,7 +65,10 @@ def _print_remainder(console: Console, count: int) -> None:
 
 
 def _print_effects(console: Console, saved: Saved, everything: bool) -> None:
-    longest, shown = None if everything else LONGEST_NAME, _how_many(len(saved.effects), everything)
+    longest, shown = (
+        None if everything else LONGEST_EFFECT,
+        _how_many(len(saved.effects), everything),
+    )
     rows = [
         [visible(effect.name, longest), effect.size, visible(effect.shape, longest)]
         for effect in effects(saved, shown)

@@ -33,7 +33,7 @@ class Candidate:
     def down_to(self, depth: float) -> "Candidate":
         """The open-ended grid as far as this share of its first alpha, and a decade at least."""
         assert self.onward
-        steps = max(int(np.log(depth) / np.log(self.onward)), self.per_decade)
+        steps = max(round(np.log(depth) / np.log(self.onward)), self.per_decade)
         return replace(self, alphas=self.alphas[0] * self.onward ** np.arange(steps + 1))
 
     @property

@@ -10,7 +10,7 @@ from shrinkage.tables.pieces import Piece
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.terms import Value
 
-PAIR_TAIL = 0.005  # of a number's values are held in at each end, as a product magnifies them
+UNUSUAL = 0.005  # of a number's values, at each end
 FEWEST_KNOTS, MOST_KNOTS, ROWS_PER_KNOT = 8, 16, 100  # for each number
 MOST_BENDS = 800  # in all; a table of many numbers gets fewer knots for each
 # One more knot cuts each outer stretch at this share of its rows, if so many lie beyond it.
@@ -27,6 +27,12 @@ class Basis:
     terms: Array  # for each factor, the place of its term; a pair's two come from different terms
 
 
+def usual_range(values: Array) -> tuple[float, float]:
+    """That of all but the most extreme values; or of all, if only those vary."""
+    low, high = np.quantile(values, (UNUSUAL, 1 - UNUSUAL)).tolist()
+    return (low, high) if low < high else (float(values.min()), float(values.max()))
+
+
 def basis_of(schema: Schema, sample: pl.DataFrame, X: Array) -> Basis:
     """From a sample and its plain features. Only a number that the schema clips may bend."""
     terms = schema.terms()
@@ -40,7 +46,7 @@ def basis_of(schema: Schema, sample: pl.DataFrame, X: Array) -> Basis:
             column = X[:, features[0]]
             filled = column[sample.get_column(term.inputs[0]).is_not_null().to_numpy()]
             if len(filled) and np.ptp(filled):
-                bends += _bends(features[0], filled, term.clip, curve_levels)
+                bends += bends_at(features[0], filled, term.clip, curve_levels)
                 own = _number_factors(features[0], column, filled, pair_levels)
         elif not isinstance(term, Value):
             own = _level_factors(features, X)
@@ -62,7 +68,7 @@ def _curve_levels(rows: int, numbers: int) -> Array:
     return np.array([tail, *levels, 1 - tail]) if has_tails else levels
 
 
-def _bends(feature: int, values: Array, ends: tuple[float, float], levels: Array) -> list[Piece]:
+def bends_at(feature: int, values: Array, ends: tuple[float, float], levels: Array) -> list[Piece]:
     """Bends at these quantiles. Each points away from the median, and is 0 on its side."""
     low, high, middle = float(ends[0]), float(ends[1]), np.median(values)
     # Many rows may share an end of the range, such as 0, where a knot would be of no use.
@@ -86,12 +92,10 @@ def _rounded(knots: list[float], low: float, high: float) -> list[float]:
 
 def _number_factors(feature: int, column: Array, filled: Array, levels: Array) -> list[Piece]:
     """The centred number and a few bends. All are 0 for a typical row, and so are their pairs."""
-    low, high = np.quantile(filled, (PAIR_TAIL, 1 - PAIR_TAIL)).tolist()
-    if low == high:  # the tails are all that varies
-        low, high = float(filled.min()), float(filled.max())
+    low, high = usual_range(filled)  # a product would magnify the tails
     mean = float(np.clip(column, low, high).mean())
     whole = Piece(feature=feature, side="whole", low=low, high=high, origin=mean)
-    return [whole, *_bends(feature, filled, (low, high), levels)]
+    return [whole, *bends_at(feature, filled, (low, high), levels)]
 
 
 def _level_factors(features: range, X: Array) -> list[Piece]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from math import isfinite
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +14,7 @@ from shrinkage.tables.record import Record
 from shrinkage.tables.schema import Schema
 from shrinkage.workflow.intervals import Bands
 from shrinkage.workflow.settings import Terms
+from shrinkage.workflow.transfers import Transfers
 
 FORMAT = "shrinkage-model"
 VERSION = 2
@@ -32,6 +34,14 @@ class Compared(Record, frozen=True, kw_only=True):
 class SavedEffect(Record, frozen=True, kw_only=True):
     columns: Annotated[list[str], msgspec.Meta(min_length=1, max_length=2)]
     size: float  # its standard deviation over the training rows
+
+
+class Histogram(Record, frozen=True, kw_only=True):
+    """How a number's rows are spread, in equal bins that leave out its few most extreme ones."""
+
+    low: float
+    high: float
+    counts: Annotated[list[Count], msgspec.Meta(min_length=1)]
 
 
 class Accuracy(Record, frozen=True, kw_only=True):
@@ -77,7 +87,9 @@ class Saved(Record, frozen=True, kw_only=True):
     coefficients: list[float]
     deviations: list[float]
     means: list[float] = []
+    transfers: Transfers = msgspec.field(default_factory=Transfers)
     effects: list[SavedEffect] = []  # the largest first
+    histograms: dict[str, Histogram] = {}  # by a number's name, if there are curves to draw
     accuracy: Accuracy
     comparison: list[Compared]
     residuals: list[float]
@@ -92,7 +104,8 @@ class Saved(Record, frozen=True, kw_only=True):
         if (
             {len(values) for values in lists} != {plain + len(schema.bends) + len(schema.pairs)}
             or (self.stability and len(self.stability.frequencies) != plain)
-            or any(piece.feature >= plain for piece in schema.pieces)
+            or any(piece.feature >= plain for piece in chain(schema.pieces, self.transfers.pieces))
+            or any(each.pair >= len(schema.pairs) for each in self.transfers.each)
             or not {name for each in self.effects for name in each.columns} <= set(schema.inputs)
         ):
             raise ValueError("the coefficients do not match the schema's columns")

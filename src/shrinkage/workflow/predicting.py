@@ -67,7 +67,8 @@ class Outputs:
         self.effects = None
         if explain:
             means = np.array(saved.means or np.zeros(len(self.coefs)))
-            self.effects = Effects(saved.schema, self.coefs, saved.intercept, means)
+            self.effects = Effects(saved.schema, self.coefs, means, saved.transfers)
+            self.base = saved.intercept + self.coefs @ means
             named = [BASE, *(TIMES.join(group) for group in self.effects.groups)]
             self.names += [name + EFFECT for name in _distinct(named)]
 
@@ -77,7 +78,7 @@ class Outputs:
         values = [predictions]
         values += [bound(predictions, each, saved.bands, target) for each in self.margins.values()]
         if self.effects:
-            values += [np.full(len(predictions), self.effects.base), *self.effects.of(X)]
+            values += [np.full(len(predictions), self.base), *self.effects.of(X)]
         return values
 
 

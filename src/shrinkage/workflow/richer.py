@@ -19,7 +19,7 @@ from shrinkage.data.storage import Array
 from shrinkage.selection.folds import Split
 from shrinkage.selection.nesting import Nesting
 from shrinkage.selection.tuning import Candidate
-from shrinkage.tables.basis import MOST_BENDS, MOST_KNOTS
+from shrinkage.tables.basis import MOST_BENDS, MOST_KNOTS, usual_range
 from shrinkage.tables.columns import Category, Column, Quantity
 from shrinkage.tables.encoding import Encoder, FoldOf
 from shrinkage.tables.reading import TypedBatch
@@ -38,6 +38,7 @@ FEWEST_ROWS = 30  # in fewer, a richer model cannot show that it is better
 MOST_FEATURES = 800  # plain ones, apart from the levels of large categories
 SEARCHED_ENTRIES = 2**24  # of the sample's X, with its bends and pairs
 REFIT_DEPTH = 0.1  # more rows bear a weaker penalty, but by then the bends and pairs are few
+LOG_MARGIN = 0.15  # of a number's usual range, on each side: that takes in a normal one's tails
 SAMPLE_SEED = 2**31  # not that of the table's sample, nor a likely one for the folds
 
 
@@ -79,10 +80,11 @@ def with_richer_models(task: Task, linear: list[Outcome]) -> list[Outcome]:
         return linear
     # No criterion allows for the ranking of pairs, and no other scaling suits columns of mostly 0.
     settings = replace(task.settings, select="cv", scale="standard", search=None)
-    held = _held_in(task, sample)
-    found = search(sample, small, _without_large_categories(held), recipes, settings, task.runner)
+    held = {log: _held_in(task, sample, log) for log in {recipe.log for recipe in recipes}}
+    searched = {log: _without_large_categories(schema) for log, schema in held.items()}
+    found = search(sample, small, searched, recipes, settings, task.runner)
     if small.columns != task.schema.columns or not _is_whole(task, small):
-        found = _refitted(replace(task, schema=held, settings=settings), found)
+        found = _refitted(replace(task, settings=settings), held, found)
     model: ModelName = "lasso" if settings.model == "auto" else settings.model
     return [
         Outcome(
@@ -117,17 +119,21 @@ def _without_large_categories(schema: Schema) -> Schema:
     return schema if len(small) == len(schema.columns) else structs.replace(schema, columns=small)
 
 
-def _held_in(task: Task, sample: Sample) -> Schema:
+def _held_in(task: Task, sample: Sample, log: bool) -> Schema:
     """The schema with each number held to its training range. A trend in time carries on."""
     trend = task.prepared.fold_column if task.nesting.in_time else None
 
     def held(column: Column) -> Column:
         if not isinstance(column, Quantity) or column.name == trend:
             return column
-        ends = np.array([column.low, column.high])
-        if trend and len(values := sample.typed.frame[column.name].drop_nulls().to_numpy()):
-            ends = np.array([values.min(), values.max()])  # the later rows are yet to come
-        low, high = np.clip(ends, *column.clip or (None, None)).tolist()
+        low, high = column.clip or (column.low, column.high)
+        if len(values := sample.typed.frame[column.name].drop_nulls().to_numpy().clip(low, high)):
+            if trend:  # the later rows are yet to come
+                low, high = float(values.min()), float(values.max())
+            if log:  # the exponential of a stray value would be wild
+                first, last = usual_range(values)
+                margin = LOG_MARGIN * (last - first)
+                low, high = max(low, first - margin), min(high, last + margin)
         return structs.replace(column, clip=(low, high))
 
     return structs.replace(task.schema, columns=[held(column) for column in task.schema.columns])
@@ -183,17 +189,18 @@ def _sample(task: Task, small: Schema) -> Sample | None:
     return Sample(TypedBatch(frame, whole.source, 0, frame), folds[rows], task.nesting.folds, inner)
 
 
-def _refitted(task: Task, found: list[Found]) -> list[Found]:
+def _refitted(task: Task, held: dict[bool, Schema], found: list[Found]) -> list[Found]:
     """Each split's choice alone, fitted to the whole table. One pass serves each transform."""
     refitted: dict[Split, TunedFit] = {}
-    for log in (False, True):
+    for log, schema in held.items():
         sampled = {
             split: own.fits[own.chosen]
             for split, own in zip(task.splits, found, strict=True)
             if own.chosen and own.chosen.log == log
         }
         if sampled:
-            refitted |= dict(zip(sampled, _fitted_to_table(task, sampled), strict=True))
+            fits = _fitted_to_table(replace(task, schema=schema), sampled)
+            refitted |= dict(zip(sampled, fits, strict=True))
     return [
         Found({own.chosen: refitted[split]} if own.chosen else {}, own.chosen)
         for split, own in zip(task.splits, found, strict=True)

@@ -69,22 +69,24 @@ class Found:
 def search(
     sample: Sample,
     plain: Schema,
-    held: Schema,
+    held: dict[bool, Schema],
     recipes: Sequence[Recipe],
     settings: Settings,
     runner: Runner,
 ) -> list[Found]:
-    """For each outer split. `held` is the `plain` schema with its numbers held in."""
+    """For each outer split. `held` is `plain` with its numbers held in, by `Recipe.log`."""
     frame, is_auto = sample.typed.frame, settings.wanted_terms == "auto"
-    X = sample.plain_matrix(held)
-    basis = basis_of(held, frame, X)
+    X = {log: sample.plain_matrix(schema) for log, schema in held.items()}
+    bases = {log: basis_of(schema, frame, X[log]) for log, schema in held.items()}
     leeway = LEEWAY if settings.time is None else TREND_LEEWAY
     trains = sorted({s.train for outer, own in sample.inner.items() for s in (outer, *own)})
     first_depth = FIRST_DEPTH / np.sqrt(frame.height)
 
     @cache
     def curves_design(log: bool) -> Design:
-        return sample.design(structs.replace(held, bends=basis.bends), X, log, leeway)
+        return sample.design(
+            structs.replace(held[log], bends=bases[log].bends), X[log], log, leeway
+        )
 
     fits: dict[Split, dict[Recipe, TunedFit]] = {split: {} for split in sample.inner}
     squares: dict[Split, dict[Recipe, Array]] = {split: {} for split in sample.inner}
@@ -92,11 +94,11 @@ def search(
     for recipe in runner.track(recipes, "Trying curves and pairs"):
         depth = first_depth
         if recipe.terms == "linear":
-            design = sample.design(held, X, recipe.log, leeway)
+            design = sample.design(held[recipe.log], X[recipe.log], recipe.log, leeway)
         elif recipe.terms == "curves":
             design = curves_design(recipe.log)
         else:
-            design = with_ranked_pairs(curves_design(recipe.log), basis, trains)
+            design = with_ranked_pairs(curves_design(recipe.log), bases[recipe.log], trains)
             depth = max(MARGIN * depths.get(recipe.log, depth), MARGIN**2 * depth)
         if is_auto and _adds_nothing(recipe, design):
             continue

@@ -16,6 +16,7 @@ from shrinkage.estimators.options import Options, objective_of
 from shrinkage.selection.stability import TALL_FOLDS, stability
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
+from shrinkage.tables.basis import usual_range
 from shrinkage.tables.columns import Quantity
 from shrinkage.tables.encoding import BLOCK_ENTRIES, Encoder
 from shrinkage.tables.reading import TypedBatch
@@ -29,6 +30,7 @@ from shrinkage.workflow.model_file import (
     Accuracy,
     Compared,
     Details,
+    Histogram,
     Saved,
     SavedCurve,
     SavedEffect,
@@ -37,6 +39,9 @@ from shrinkage.workflow.model_file import (
 from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import Trained
+from shrinkage.workflow.transfers import transfers_of
+
+BINS = 30  # of a histogram
 
 
 def saved_of(
@@ -47,6 +52,7 @@ def saved_of(
     schema, encoder = predictor.schema, Encoder(predictor.schema)
     X = encoder.matrix(_some_rows(prepared, encoder), training=True)
     means, deviations = _statistics(trained, X)
+    transfers = transfers_of(schema, predictor.coefs, X)
     residuals, bands = calibrated(found.pairs, schema.target)
     return Saved(
         schema=schema,
@@ -64,7 +70,9 @@ def saved_of(
         coefficients=predictor.coefs.tolist(),
         deviations=deviations.tolist(),
         means=means.tolist(),
-        effects=_ranked(Effects(schema, predictor.coefs, predictor.intercept, means), X),
+        transfers=transfers,
+        effects=_ranked(Effects(schema, predictor.coefs, means, transfers), X),
+        histograms={} if entry.recipe.terms == "linear" else _histograms(schema, prepared),
         accuracy=Accuracy(method=trained.plan.method, **found.figures()),
         comparison=_comparison(trained, found),
         residuals=residuals,
@@ -115,6 +123,22 @@ def _ranked(effects: Effects, X: Matrix) -> list[SavedEffect]:
         SavedEffect(columns=list(effects.groups[place]), size=sizes.item(place))
         for place in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     ]
+
+
+def _histograms(schema: Schema, prepared: Prepared) -> dict[str, Histogram]:
+    found = {}
+    for column in schema.columns:
+        values = prepared.profile.sample[column.name].drop_nulls()
+        if isinstance(column, Quantity) and len(values):
+            low, high = usual_range(np.clip(values.to_numpy(), *column.clip or (None, None)))
+            counts = np.bincount(_bins(values.to_numpy(), low, high), minlength=BINS)
+            found[column.name] = Histogram(low=low, high=high, counts=counts.tolist())
+    return found
+
+
+def _bins(values: Array, low: float, high: float) -> Array:
+    shares = (values[(low <= values) & (values <= high)] - low) / ((high - low) or 1)
+    return np.minimum(shares * BINS, BINS - 1).astype(int)
 
 
 def _comparison(trained: Trained, found: Assessment) -> list[Compared]:

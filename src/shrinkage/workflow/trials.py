@@ -24,7 +24,7 @@ from shrinkage.workflow.tuned_fits import Tuned, TunedFit, tuned_fits
 
 # Weak penalties on many bends and pairs are by far the dearest. A grid goes on only while its last
 # half decade has taken this share off the error, and never below that share of its first alpha.
-STILL_FALLING, WEAKEST = 0.005, 1e-5
+STILL_FALLING, WEAKEST = 0.005, 2e-5
 
 
 class Trial:
