@@ -16,7 +16,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import KFold
 
 import shrinkage
-from interfaces import fit_command
+from interfaces import LINEAR, fit_command, write_large_csv
 from public_tables import HELD_BACK, TUNED_ON
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
@@ -117,6 +117,18 @@ def last_line(rows):
     )
 
 
+def large_files():
+    print("| 1 GB file | Linear, s | MB | Default, s | MB | Ratio |\n|---|--:|--:|--:|--:|--:|")
+    for name, bent in (("A linear truth", False), ("Ten curves and five pairs", True)):
+        with tempfile.TemporaryDirectory() as folder:
+            write_large_csv(path := Path(folder, "large.csv"), 1, bent)
+            linear, default = (fit_command(path, "y", flags=flags) for flags in (LINEAR, ()))
+        cells = " | ".join(
+            f"{seconds:.1f} | {memory:.0f}" for seconds, _, memory in (linear, default)
+        )
+        print(f"| {name} | {cells} | {default[0] / linear[0]:.1f} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ebm-limit", type=float, default=90, help="seconds for its five folds")
@@ -129,6 +141,7 @@ def main():
             rows.append(measured(public, options.ebm_limit))
             print(line(rows[-1]), flush=True)
         print(last_line(rows), end="\n\n")
+    large_files()
 
 
 if __name__ == "__main__":

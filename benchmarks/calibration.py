@@ -29,9 +29,7 @@ def simulated(truth, rows, seed):
 
 
 def honesty():
-    print(
-        "| Truth | Rows | Tables | Plain model kept | Reported over fresh RMSE | Its standard error |"
-    )
+    print("| Truth | Rows | Tables | Plain model kept | Reported / fresh RMSE | Standard error |")
     print("|---|--:|--:|--:|--:|--:|")
     for truth in TRUTHS:
         for rows, repeats in REPEATS.items():
@@ -40,9 +38,9 @@ def honesty():
                 model = shrinkage.fit(simulated(truth, rows, (rows, seed)), "y")
                 ratios.append(model.rmse / model.score(simulated(truth, FRESH_ROWS, seed))["rmse"])
                 plain += model.terms == "linear" and not model.log_target
-            error = np.std(ratios, ddof=1) / np.sqrt(repeats)
+            mean, error = np.mean(ratios), np.std(ratios, ddof=1) / np.sqrt(repeats)
             print(
-                f"| {truth} | {rows:,} | {repeats} | {plain} | {np.mean(ratios):.3f} | {error:.3f} |",
+                f"| {truth} | {rows:,} | {repeats} | {plain} | {mean:.3f} | {error:.3f} |",
                 flush=True,
             )
 

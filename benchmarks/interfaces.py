@@ -18,6 +18,8 @@ from problems import synthetic
 from results import Result
 from workers import ENVIRONMENTS, HERE, peak_memory
 
+LINEAR = ("--terms", "linear")  # the job that the peer script does
+
 
 def side_by_side(group, label, ours, peer, theirs):
     with warnings.catch_warnings(action="ignore"):
@@ -146,14 +148,19 @@ def fit_command(path, target, runs=1, flags=()):
         )
 
 
-def write_large_csv(path, gigabytes):
-    """50 numbers, a category and a target to a row. Returns the number of rows."""
+def write_large_csv(path, gigabytes, bent=False):
+    """50 numbers, a category and a target to a row. Returns the number of rows.
+
+    The target is linear in them, or with `bent` also has ten curves and five pairs.
+    """
     rows = 0
     with path.open("wb") as file:
         while file.tell() < gigabytes * 1e9:
             rng = np.random.default_rng(rows)
             X, kind = rng.standard_normal((50_000, 50)), rng.choice(list("abcdefgh"), 50_000)
             y = X[:, :10].sum(1) + (kind == "a") + 2 * rng.standard_normal(len(X))
+            if bent:
+                y += np.sin(2 * X[:, 5:15]).sum(1) + (X[:, :5] * X[:, 20:25]).sum(1)
             frame = pl.DataFrame(X).with_columns(kind=kind, y=y)
             frame.write_csv(file, include_header=not rows, float_precision=6)
             rows += len(X)
@@ -169,7 +176,7 @@ def commands():
         if path.exists():
             theirs = process(HERE / "peer_script.py", path, target, runs=3)
             yield Result(
-                "shrinkage fit", path.stem, fit_command(path, target, 3), {"script": theirs}
+                "shrinkage fit", path.stem, fit_command(path, target, 3, LINEAR), {"script": theirs}
             )
 
 
@@ -180,7 +187,7 @@ def large_file():
         yield Result(
             "shrinkage fit, large file",
             label,
-            fit_command(path, "y"),
+            fit_command(path, "y", flags=LINEAR),
             {"script": process(HERE / "peer_script.py", path, "y")},
         )
 

@@ -110,7 +110,7 @@ def test_held_out_targets_take_no_part_in_the_model_that_predicts_them(options):
 
 @pytest.mark.parametrize("searched", [2**24, 2**18], ids=["all rows", "a sample"])
 def test_the_saved_model_is_an_exact_lasso_on_all_rows(searched, monkeypatch, tmp_path):
-    monkeypatch.setattr("shrinkage.workflow.richer.SEARCHED_ENTRIES", searched)
+    monkeypatch.setattr("shrinkage.workflow.richer.sample.SEARCHED_ENTRIES", searched)
     table, path = table_of("all", 900), tmp_path / "model.json"
     model = fit(table, output=path)
     stored = json.loads(path.read_text("utf-8"))
@@ -169,7 +169,7 @@ def test_nothing_blows_up_outside_the_training_range(rich):
     edge = far.assign(**{name: far[name].clip(-2, 2) for name in "abc"})
     found = rich.predict(far, interval=0.9)
     assert_allclose(found, rich.predict(edge, interval=0.9))
-    assert found.min() > 0 and found[:, 0].max() <= 1.05 * table_of("all", 800).y.max()
+    assert found.min() > 0 and found[:, 0].max() <= 1.2 * table_of("all", 800).y.max()
 
 
 def test_an_asked_for_logarithm_does_not_blow_up_either():
@@ -233,7 +233,7 @@ def test_a_named_model_is_the_textbook_s(name):
 )
 @pytest.mark.parametrize("searched", [2**24, 2**18], ids=["all rows", "a sample"])
 def test_other_options_go_with_pairs(options, searched, monkeypatch, tmp_path):
-    monkeypatch.setattr("shrinkage.workflow.richer.SEARCHED_ENTRIES", searched)
+    monkeypatch.setattr("shrinkage.workflow.richer.sample.SEARCHED_ENTRIES", searched)
     table = table_of("pairs", 450).drop(columns="d")
     if "weights" in options:
         table = table.assign(w=table.index % 3, g=table.index // 5)
@@ -262,6 +262,81 @@ def test_a_category_of_many_levels_stands_beside_curves():
     assert_allclose(model.explain(table).sum_horizontal(), model.predict(table))
 
 
+@pytest.mark.parametrize(
+    ("truth", "terms", "log"),
+    [
+        (lambda level, x, e: 30 * level + 2 * x**2 + 0.3 * e, "curves", False),
+        (lambda level, x, e: np.exp(level + 0.2 * x + 0.05 * e), "linear", True),
+        (lambda level, x, e: np.exp(level) + 9 + 3 * x + 0.1 * e, "linear", False),
+    ],
+    ids=["levels hide a curve", "levels multiply", "levels pose as a curve"],
+)
+def test_the_search_allows_for_a_category_of_many_levels(truth, terms, log):
+    rng = np.random.default_rng(0)
+    codes, noise = rng.integers(0, 170, 3000), rng.standard_normal(3000)
+    level = rng.uniform(0, 3, 170)[codes]
+    x = level + 0.5 * rng.standard_normal(3000)
+    model = fit({"shop": [f"s{code}" for code in codes], "x": x, "y": truth(level, x, noise)})
+    assert (model.terms, model.log_target) == (terms, log)
+    assert model.rmse < 1.4 * shrinkage.rmse(truth(level, x, 0), truth(level, x, noise))
+
+
+def test_a_sample_s_range_does_not_cap_the_table_s_predictions(monkeypatch):
+    monkeypatch.setattr("shrinkage.workflow.richer.sample.SEARCHED_ENTRIES", 2**17)
+    table = table_of("curves", 4000).assign(size=np.random.default_rng(3).lognormal(0, 1.2, 4000))
+    table["y"] += 3 * table["size"] - 10
+    assert fit(table, terms="curves").predict(table).max() == pytest.approx(table.y.max(), rel=0.02)
+
+
+def test_a_prediction_that_is_held_in_is_reported(rich, caplog):
+    found = rich.predict({"a": 2, "b": 2, "c": 2, "d": 0, "kind": "x"})
+    assert found == rich.saved.schema.target.ceiling and "Held in 1 prediction" in caplog.text
+
+
+def test_a_date_s_curve_goes_on_at_its_average_slope():
+    table, days = table_of("curves", 700), np.arange(700)
+    table["sold"] = np.datetime64("2021-01-01") + days
+    table["y"] += days / 100 + np.cos(days * 2 * np.pi / 699)
+    model = fit(table)
+    at = model.explain(
+        table.iloc[[0] * 4].assign(
+            sold=table.sold[0] + pd.to_timedelta([700, 1064, 2156, 2520], "D")
+        )
+    )
+    assert at["sold"][1] - at["sold"][0] == pytest.approx(3.64, rel=0.15)
+    assert at["sold"][3] == pytest.approx(at["sold"][2], abs=0.3)
+    assert any(name.startswith("sold (days) after 2022-") for name in model.coefficients)
+
+
+def test_an_exact_line_and_a_constant_keep_the_plain_model():
+    table = table_of("linear", 200)
+    for y in (20 + 2 * table.a + 3 * table.b, 7):
+        model = fit(table.assign(y=y))
+        assert (model.terms, model.log_target) == ("linear", False)
+
+
+def test_a_test_file_s_zeros_do_not_spoil_a_logarithm_s_intervals():
+    table = table_of("log")
+    model = fit(table, test=table.assign(y=table.y.mask(table.index < 30, 0)))
+    predicted, lower, upper = model.predict(table, interval=0.9).T
+    assert model.log_target and (upper / predicted).max() < 5 and (lower / predicted).min() > 1e-4
+
+
+def test_intervals_hold_their_predictions_and_cover_a_target_of_many_zeros():
+    train, fresh = (table_of("linear", rows, rows) for rows in (3000, 9000))
+    model, actual = fit(train.assign(y=train.y.clip(0))), fresh.y.clip(0)
+    predicted, lower, upper = model.predict(fresh, interval=0.9).T
+    assert ((lower <= predicted) & (predicted <= upper)).all()
+    assert 0.85 < actual.between(lower, upper)[predicted > 1].mean() < 0.95
+
+
+def test_effects_are_measured_from_the_weighted_average_row():
+    table = table_of("curves")
+    table["w"] = 1 + 9 * (table.b > 1)
+    base = fit(table, weights="w").explain(table[:1])["(base)"].item()
+    assert base == pytest.approx(np.average(table.y, weights=table.w), abs=0.03)
+
+
 def test_the_terms_have_a_cap():
     table = pd.DataFrame(np.random.default_rng(0).random((40, 801))).add_prefix("x")
     table["y"] = table.x0
@@ -272,7 +347,7 @@ def test_the_terms_have_a_cap():
 
 @pytest.mark.parametrize("way", ["in batches", "on workers"])
 def test_batches_and_workers_give_the_same_model(way, in_batches, monkeypatch, tmp_path):
-    monkeypatch.setattr("shrinkage.workflow.richer.SEARCHED_ENTRIES", 2**19)
+    monkeypatch.setattr("shrinkage.workflow.richer.sample.SEARCHED_ENTRIES", 2**19)
     table, path = table_of("all", 1500), tmp_path / "rows.csv"
     table.to_csv(path, index=False)
     expected = fit(table)

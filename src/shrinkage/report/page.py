@@ -22,7 +22,7 @@ from shrinkage.report.text import coefficients, compared_name, effects, gain, he
 from shrinkage.selection.curve import Curve
 from shrinkage.tables.schema import TIMES
 from shrinkage.text import figure, visible
-from shrinkage.workflow.intervals import bound, margins
+from shrinkage.workflow.intervals import bounds, margins
 from shrinkage.workflow.model_file import Details, Saved
 
 SHOWN_ROWS, SHOWN_EFFECTS, DRAWN_CURVES, DRAWN_PAIRS = 150, 15, 9, 3
@@ -59,7 +59,7 @@ def _intervals(saved: Saved) -> list[tuple[float, ...]]:
         predictions = target.untransformed(
             np.unique(np.quantile(bands.predictions[1:-1], [0, 0.5, 1]))
         )
-    ends = (bound(predictions, m, bands, target) for m in margins(saved.residuals, 0.9).values())
+    ends = bounds(predictions, margins(saved.residuals, 0.9), bands, target)
     return list(zip(predictions, *ends, strict=True))
 
 

@@ -9,6 +9,7 @@ from shrinkage.tables.schema import TIMES
 from shrinkage.text import figure
 from shrinkage.workflow.model_file import Compared, Saved
 
+SMALL_FACTOR = 0.25  # as a logarithm
 TERMS_IN_WORDS = {"linear": "", "curves": "curves", "pairs": "curves and pairs"}
 
 
@@ -40,11 +41,16 @@ def effects(saved: Saved, most: int | None = None) -> list[Effect]:
     return [
         Effect(
             TIMES.join(each.columns),
-            f"±{100 * np.expm1(each.size):.3g}%" if is_log else f"±{figure(each.size)}",
+            _as_factor(each.size) if is_log else f"±{figure(each.size)}",
             shapes.in_words(each.columns),
         )
         for each in saved.effects[:most]
     ]
+
+
+def _as_factor(size: float) -> str:
+    """Up and down are the same percentage only while that is small."""
+    return f"±{100 * size:.2g}%" if size < SMALL_FACTOR else f"×/÷ {np.exp(size):.3g}"
 
 
 def headline(saved: Saved) -> str:
@@ -104,4 +110,5 @@ def gain(saved: Saved) -> str | None:
     before = min(each.rmse for each in plain)
     change = saved.accuracy.rmse / before - 1 if before else 0
     where = f"{abs(change):.0%} {'above' if change > 0 else 'below'}"
+    where = "the same as" if where.startswith("0%") else where
     return f"With {', and '.join(added)}, RMSE is {where} the plain model's {figure(before)}."

@@ -1,5 +1,6 @@
 """What a model knows of each input column: how to parse new cells, and its plain terms."""
 
+import re
 from typing import Annotated, Self
 
 import msgspec
@@ -15,6 +16,7 @@ from shrinkage.tables.terms import IsMissing, Levels, Term, Value, calendar_term
 from shrinkage.tables.times import Order
 
 OTHER_SPELLINGS = {"true": ("1", "T", "yes"), "false": ("0", "F", "no")}
+TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|year|day|week|period)$|日期|时间")
 FEW_LEVELS = 100  # among more, a missing cell that has no column counts as a rare level
 Hour = Annotated[int, msgspec.Meta(ge=0, lt=24)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -32,6 +34,13 @@ class Quantity(Record, frozen=True, kw_only=True, tag_field="kind"):
     def input(self) -> str:
         """The table's column that it is read from."""
         return self.name
+
+    @property
+    def is_time(self) -> bool:
+        """Whether it moves on with the calendar, as far as its kind or its name tells."""
+        return isinstance(self, Date) or (
+            isinstance(self, Number) and bool(TIME_NAME.search(self.name))
+        )
 
     def _value_terms(self, label: str) -> list[Term]:
         inputs = (self.name,)

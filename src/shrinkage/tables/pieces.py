@@ -30,10 +30,9 @@ class Piece(Record, frozen=True, kw_only=True):
         if not (np.isfinite([self.low, self.high, self.origin]).all() and self.low <= self.high):
             raise ValueError("a bend or a pair has no proper range")
 
-    def label(self, plain_labels: Sequence[str]) -> str:
-        knot = self.low if self.side == "above" else self.high
-        where = "" if self.side == "whole" else f" {self.side} {knot:.15g}"
-        return plain_labels[self.feature] + where
+    @property
+    def knot(self) -> float:
+        return self.low if self.side == "above" else self.high
 
     def of(self, values: Array) -> Array:
         """At some values of its feature."""

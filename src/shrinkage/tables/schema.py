@@ -1,19 +1,21 @@
 """How a table becomes X and y. A model file stores this, so that any batch can be predicted."""
 
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from typing import Annotated
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from shrinkage.data.storage import Array
-from shrinkage.tables.columns import Column, Number
+from shrinkage.tables.columns import Column, Date, Number
 from shrinkage.tables.pieces import Expansion, Pair, Piece
 from shrinkage.tables.record import Record
 from shrinkage.tables.target import Target
 from shrinkage.tables.terms import Term
 
 TIMES = " × "  # between the two names of a pair
+DAY_SECONDS = 86_400
 
 Group = tuple[str, ...]  # one input column, or two
 
@@ -57,6 +59,11 @@ class Schema(Record, frozen=True, kw_only=True):
         """In the order of the plain features."""
         return [term for column in self.columns for term in column.terms()]
 
+    def starts(self) -> list[int]:
+        """The place in X of each column's first feature."""
+        widths = (sum(len(term.labels) for term in column.terms()) for column in self.columns)
+        return list(accumulate(widths, initial=0))[:-1]
+
     def expansion(self) -> Expansion:
         return Expansion(self.bends, self.pairs)
 
@@ -66,8 +73,22 @@ class Schema(Record, frozen=True, kw_only=True):
     def labels(self) -> list[str]:
         """One for each column of X."""
         plain = self.plain_labels()
-        pairs = (TIMES.join(piece.label(plain) for piece in pair) for pair in self.pairs)
-        return [*plain, *(bend.label(plain) for bend in self.bends), *pairs]
+        if not (self.bends or self.pairs):
+            return plain
+        starts = zip(self.starts(), self.columns, strict=True)
+        dates = {start for start, column in starts if isinstance(column, Date)}
+
+        def label(piece: Piece) -> str:
+            if piece.side == "whole":
+                return plain[piece.feature]
+            if piece.feature not in dates:
+                return f"{plain[piece.feature]} {piece.side} {piece.knot:.15g}"
+            time = np.datetime64(round(piece.knot * DAY_SECONDS), "s")
+            when = np.datetime_as_string(time).removesuffix("T00:00:00")
+            return f"{plain[piece.feature]} {'after' if piece.side == 'above' else 'before'} {when}"
+
+        pairs = (TIMES.join(map(label, pair)) for pair in self.pairs)
+        return [*plain, *map(label, self.bends), *pairs]
 
     def groups(self) -> list[Group]:
         """For each column of X, the inputs that it depends on. A group is one effect."""

@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
 
 from shrinkage.data.storage import Array
 from shrinkage.families import FAMILIES
@@ -52,13 +51,11 @@ class Target(Record, frozen=True, kw_only=True):
 
     def predicted(self, eta: Array) -> Array:
         """From the linear predictor to a prediction in the target's own units."""
-        return self.held(self.untransformed(FAMILIES[self.family].mean(eta)))
+        return self.held(self.unheld(eta))
+
+    def unheld(self, eta: Array) -> Array:
+        """The same, without the floor and the ceiling."""
+        return self.untransformed(FAMILIES[self.family].mean(eta))
 
     def held(self, predictions: Array) -> Array:
         return np.clip(predictions, self.floor, self.ceiling)
-
-    def bounded_by(self, values: Array, leeway: float) -> "Target":
-        """With predictions held to the range of these values, and that share of it on each side."""
-        margin = leeway * np.ptp(values)
-        floor = max(values.min() - margin, 0 if self.never_negative else -np.inf)
-        return replace(self, floor=float(floor), ceiling=float(values.max() + margin))

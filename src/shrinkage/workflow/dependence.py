@@ -16,7 +16,7 @@ from msgspec import structs
 from shrinkage.data.rows import in_sample
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.solvers.solve import Solver
-from shrinkage.tables.columns import Date, Number
+from shrinkage.tables.columns import Number, Quantity
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.learning import IDENTIFIER_NAME
 from shrinkage.tables.names import shell
@@ -34,7 +34,6 @@ from shrinkage.workflow.tuned_fits import TunedFit
 SUBJECT_NAME = re.compile(
     r"(?i)patient|subject|participant|respondent|person|customer|client|user|student|编号|患者"
 )
-TIME_NAME = re.compile(r"(?i)(^|[\W_])(date|time|timestamp|year|day|week|period)$|日期|时间")
 FEWEST_GROUPS = 15  # fewer are kinds of thing, which new rows will share
 SMALL_GROUP = 12  # rows on average: an unnamed label this fine is taken for a subject
 MUCH_WORSE = 1.4  # times the RMSE of random folds
@@ -96,7 +95,7 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
         column, kind = sample.get_column(name), inputs.get(name)
         identifying = LABEL_NAME if isinstance(kind, Number) else IDENTIFIER_NAME
         named = bool(identifying.search(name) or SUBJECT_NAME.search(name))
-        timed = isinstance(kind, Date) or (isinstance(kind, Number) and TIME_NAME.search(name))
+        timed = isinstance(kind, Quantity) and kind.is_time
         if not (named or timed or (column.dtype == pl.String and name not in with_numbers)):
             continue
         distinct = column.n_unique()

@@ -17,11 +17,12 @@ from shrinkage.tables.target import Target
 KEPT_RESIDUALS = 1999
 # There are √(rows / 40) bands, so that more rows make each band both narrower and surer.
 BAND_ROWS, MOST_BANDS = 40, 12
+TAIL = 0.15  # of a band's rows, on each side, give its width
 NARROWEST = 1e-3  # of the mean width, for a band in which all predictions were exact
 
 
 class Bands(Record, frozen=True, kw_only=True):
-    """At each of some rising predictions: the median residual, and the mean distance from it."""
+    """At some rising predictions: the median residual, and how far each tail lies from it."""
 
     predictions: list[float]
     centres: list[float]
@@ -43,13 +44,16 @@ class Bands(Record, frozen=True, kw_only=True):
 
 def calibrated(pairs: Array, target: Target) -> tuple[list[float], Bands | None]:
     """From held-out (actual, predicted): sorted residuals, thinned evenly, and their bands."""
-    actual, predicted = target.transformed(pairs[:, 0]), target.transformed(pairs[:, 1])
-    if target.transform:  # a split that fitted the plain target may have predicted 0
-        predicted = np.maximum(predicted, actual.min() - np.ptp(actual))
+    at_floor = pairs[:, 1] == target.floor
+    if target.transform:  # a test file may have a target of 0, and a plain split may predict one
+        pairs = np.maximum(pairs, pairs[pairs > 0].min(initial=np.inf))
+    actual, predicted = target.transformed(pairs.T)
     residuals = actual - predicted
     if bands := _bands(predicted, residuals):
         residuals = residuals - bands.centre(predicted)
         residuals /= bands.width(predicted, residuals > 0)
+        # Predictions that the floor has caught are mostly exact, and unlike any others.
+        residuals = residuals[~at_floor] if np.count_nonzero(~at_floor) > BAND_ROWS else residuals
     count = min(len(residuals), KEPT_RESIDUALS)
     places = np.arange(1, count + 1) * (len(residuals) + 1) / (count + 1) - 1
     return np.sort(residuals)[np.rint(places).astype(int)].tolist(), bands
@@ -67,9 +71,8 @@ def _bands(predicted: Array, residuals: Array) -> Bands | None:
     middles = np.array([np.median(predicted[rows]) for rows in members])
     centres = np.array([np.median(residuals[rows]) for rows in members])
     apart = residuals - np.interp(predicted, middles, centres)
-    # Half of a band's rows lie on each side.
     below, above = (
-        np.array([max(2 * np.maximum(side * apart[rows], 0).mean(), least) for rows in members])
+        np.array([max(_tail_mean(side * apart[rows]), least) for rows in members])
         for side in (-1, 1)
     )
     ends = np.array([predicted.min(), predicted.max()])
@@ -79,6 +82,11 @@ def _bands(predicted: Array, residuals: Array) -> Bands | None:
         below=_carried_outward(middles, below, ends),
         above=_carried_outward(middles, above, ends),
     )
+
+
+def _tail_mean(values: Array) -> float:
+    """Steadier than a quantile, and near those that intervals need, whatever the shape."""
+    return float(np.sort(values)[-1 - int(TAIL * len(values)) :].mean())
 
 
 def _carried_outward(middles: Array, widths: Array, ends: Array) -> list[float]:
@@ -103,10 +111,14 @@ def margins(residuals: Sequence[float], level: float) -> dict[str, float]:
     return {"lower": residuals[rank - 1], "upper": residuals[-rank]}
 
 
-def bound(predictions: Array, margin: float, bands: Bands | None, target: Target) -> Array:
-    """One end of each prediction's interval, from one of the `margins`. In the target's units."""
-    predicted = target.transformed(predictions)
-    shift = (
-        bands.centre(predicted) + margin * bands.width(predicted, margin > 0) if bands else margin
-    )
-    return np.clip(target.untransformed(predicted + shift), target.floor, None)
+def bounds(
+    predictions: Array, margins: dict[str, float], bands: Bands | None, target: Target
+) -> list[Array]:
+    """The lower and the upper end of each prediction's interval, in the target's own units."""
+    predicted, shifts = target.transformed(predictions), list[Array | float](margins.values())
+    if bands:
+        centre = bands.centre(predicted)
+        lower, upper = (centre + m * bands.width(predicted, m > 0) for m in margins.values())
+        shifts = [np.minimum(lower, 0), np.maximum(upper, 0)]  # so that it holds the prediction
+    ends = (target.untransformed(predicted + shift) for shift in shifts)
+    return [np.clip(end, target.floor, None) for end in ends]

@@ -13,7 +13,7 @@ from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.names import find
 from shrinkage.tables.schema import TIMES
 from shrinkage.workflow.effects import Effects
-from shrinkage.workflow.intervals import bound, margins
+from shrinkage.workflow.intervals import bounds, margins
 from shrinkage.workflow.model_file import Saved
 from shrinkage.workflow.new_data import new_table
 from shrinkage.workflow.runners import Runner
@@ -49,8 +49,10 @@ def predicted_batches(
             batch = table.batch(part, start)
             surprises.add(batch)
             for block in encoder.blocks(batch):
-                values = outputs.of(encoder.matrix(block.frame))
-                surprises.add_predictions(values[0])
+                X = encoder.matrix(block.frame)
+                unheld = schema.target.unheld(linear_predictor(X, outputs.coefs, saved.intercept))
+                surprises.add_predictions(unheld)
+                values = outputs.of(X, schema.target.held(unheld))
                 found = dict(zip(outputs.names, values, strict=True))
                 yield pl.DataFrame({name: block.raw.get_column(name) for name in kept} | found)
     for note in surprises.notes():
@@ -72,11 +74,10 @@ class Outputs:
             named = [BASE, *(TIMES.join(group) for group in self.effects.groups)]
             self.names += [name + EFFECT for name in _distinct(named)]
 
-    def of(self, X: Matrix) -> list[Array]:
-        saved, target = self.saved, self.saved.schema.target
-        predictions = target.predicted(linear_predictor(X, self.coefs, saved.intercept))
-        values = [predictions]
-        values += [bound(predictions, each, saved.bands, target) for each in self.margins.values()]
+    def of(self, X: Matrix, predictions: Array) -> list[Array]:
+        saved, values = self.saved, [predictions]
+        if self.margins:
+            values += bounds(predictions, self.margins, saved.bands, saved.schema.target)
         if self.effects:
             values += [np.full(len(predictions), self.base), *self.effects.of(X)]
         return values

@@ -41,6 +41,7 @@ from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import Trained
 from shrinkage.workflow.transfers import transfers_of
 
+REPEATS = 4  # rows are drawn for each that has a weight
 BINS = 30  # of a histogram
 
 
@@ -50,7 +51,7 @@ def saved_of(
     """The model as its file holds it."""
     entry, tuned, predictor = trained.final.chosen, trained.chosen.tuned, trained.chosen.predictor
     schema, encoder = predictor.schema, Encoder(predictor.schema)
-    X = encoder.matrix(_some_rows(prepared, encoder), training=True)
+    X = encoder.matrix(_typical_rows(prepared, encoder), training=True)
     means, deviations = _statistics(trained, X)
     transfers = transfers_of(schema, predictor.coefs, X)
     residuals, bands = calibrated(found.pairs, schema.target)
@@ -96,13 +97,16 @@ def details_of(
     return Details([each.absolute() for each in inputs], found.pairs, chosen.losses, path, samples)
 
 
-def _some_rows(prepared: Prepared, encoder: Encoder) -> pl.DataFrame:
-    """Rows from all over the sample that count, as many as are quickly encoded."""
-    sample = prepared.profile.sample
-    if (weights := prepared.schema.weights_of(sample)) is not None and weights.any():
-        sample = sample.filter(weights > 0)
-    share = BLOCK_ENTRIES / (sample.height * max(encoder.ordinary_width, 1))
-    return sample if share >= 1 else sample.filter(in_sample(0, sample.height, share))
+def _typical_rows(prepared: Prepared, encoder: Encoder) -> pl.DataFrame:
+    """Rows from all over the sample, each as often as its weight says, that are quickly encoded."""
+    sample, most = prepared.profile.sample, 1 + BLOCK_ENTRIES // max(encoder.ordinary_width, 1)
+    weights = prepared.schema.weights_of(sample)
+    if weights is None or not weights.any():
+        return sample.filter(in_sample(0, sample.height, most / sample.height))
+    count = min(most, REPEATS * sample.height)
+    return sample[
+        np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) * weights.sum() / count)
+    ]
 
 
 def _statistics(trained: Trained, X: Matrix) -> Array:

@@ -22,7 +22,7 @@ class Surprises:
         self.missing: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
         self.last_rows: dict[str, int] = {}
-        self.empty_rows = self.negative = 0
+        self.empty_rows = self.negative = self.held = 0
 
     def add(self, batch: TypedBatch) -> None:
         if len(batch):
@@ -41,9 +41,11 @@ class Surprises:
             new = unfamiliar.unique(maintain_order=True).head(EXAMPLES).to_list()
             self.examples[name] = list(dict.fromkeys(self.examples.get(name, []) + new))[:EXAMPLES]
 
-    def add_predictions(self, predictions: Array) -> None:
-        if self.schema.target.never_negative:
-            self.negative += int(np.count_nonzero(predictions < 0))
+    def add_predictions(self, unheld: Array) -> None:
+        target = self.schema.target
+        held = target.held(unheld)
+        self.negative += int(np.count_nonzero(held < 0)) * target.never_negative
+        self.held += int(np.count_nonzero((held != unheld) & (held != 0)))
 
     def notes(self) -> list[str]:
         unseen = listed([f"{n}={level}" for n in +self.unseen for level in self.examples[n]], 6)
@@ -60,6 +62,11 @@ class Surprises:
                 f"{counted(self.negative, 'row')} got a negative prediction, though "
                 f"{self.schema.target.name!r} was never negative in training. The default model "
                 "gives none."
+            )
+        if self.held:
+            notes.append(
+                f"Held in {counted(self.held, 'prediction')} far outside the training range of "
+                f"{self.schema.target.name!r}. Neither they nor their intervals are to be trusted."
             )
         if self.empty_rows:
             notes.append(

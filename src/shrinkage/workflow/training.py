@@ -1,8 +1,8 @@
 """Tune and fit each model for each outer split, and once more on all rows.
 
 `selection/nesting.py` explains the splits. No coefficient, scaling or choice rests on a split's
-test rows. Two things are shared by all splits: the schema, which is learned without the target, and
-the ends of each grid of alphas, which only say where to look.
+test rows. All splits share the schema and the knots, which are learned without the target; whether
+the target is ever negative or 0; and the ends of each grid of alphas, which only say where to look.
 """
 
 from collections.abc import Iterator
@@ -26,10 +26,11 @@ from shrinkage.workflow.extremes import Fences, clipped
 from shrinkage.workflow.fold_plan import FoldPlan, fold_plan
 from shrinkage.workflow.predictors import Entry, Predictor, Predictors, Recipe
 from shrinkage.workflow.preparation import Prepared
-from shrinkage.workflow.richer import Outcome, Task, with_richer_models
+from shrinkage.workflow.richer.holding import bounded
+from shrinkage.workflow.richer.models import with_richer_models
 from shrinkage.workflow.runners import Runner
-from shrinkage.workflow.search import TREND_LEEWAY
 from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.task import Outcome, Task
 from shrinkage.workflow.tuned_fits import TunedFit, curves_of, tuned_fits
 
 
@@ -124,7 +125,7 @@ def _smeared(task: Task, dataset: Dataset, outcomes: list[Outcome]) -> list[Outc
     ):
         schema, fits = task.schema, {}
         if task.settings.wanted_terms == "auto":  # an exponential grows fast outside the data
-            target = schema.target.bounded_by(task.sampled_targets(split), TREND_LEEWAY)
+            target = bounded(schema.target, task.target_range(split), task.nesting.in_time)
             schema = structs.replace(schema, target=target)
         for (entry, fit), factor in zip(outcome.fits.items(), factors, strict=True):
             intercept = fit.predictor.intercept + float(schema.target.transformed(factor))

@@ -12,7 +12,7 @@ from shrinkage.workflow.dependence import dependence_notes
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.extremes import Fences
 from shrinkage.workflow.preparation import Prepared
-from shrinkage.workflow.richer import MOST_FEATURES, is_too_wide
+from shrinkage.workflow.richer.sample import MOST_FEATURES, searched_width
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import Trained
@@ -38,9 +38,15 @@ def all_notes(
     if settings.log_target and (plain := _plain_rmse(prepared, settings, runner)) < found.rmse:
         first.append(f"The plain target does better: RMSE {plain:,.6g} without --log-target.")
     first += dependence_notes(prepared, trained, found, settings, runner)
-    if settings.wanted_terms == "auto" and is_too_wide(prepared.schema):
+    if settings.wanted_terms == "auto" and searched_width(prepared.schema) > MOST_FEATURES:
         last.append(
             f"Curves and pairs were not tried, as there are over {MOST_FEATURES} encoded columns."
+        )
+    tuned_otherwise = settings.select != "cv" or settings.scale != "standard" or settings.search
+    if tuned_otherwise and not trained.is_plain:
+        last.append(
+            "--select, --scale and --search apply to the linear models; this one is standardised "
+            "and cross-validated. --terms linear keeps to those."
         )
     if settings.drop_outliers:
         dropped = counted(trained.outliers, "outlying row")
