@@ -286,6 +286,11 @@ def test_nested_error_on_public_tables(name, target, limit, data_dir):
     )
 
 
+def test_curves_beat_the_plain_model_on_hitters(data_dir):
+    model = shrinkage.fit(data_dir / "hitters.csv", "Salary")
+    assert model.terms != "linear" and model.rmse < 290 < model.comparison[0]["rmse"]
+
+
 def test_notes_on_public_tables(data_dir):
     ames = notes(data_dir / "ames.csv", "SalePrice", alpha=500)
     assert "'Order', 'PID'" in ames and "'MS SubClass'" in ames and "1500" in ames

@@ -26,6 +26,7 @@ from shrinkage.workflow.datasets import encoded_dataset
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.fold_plan import Keys
 from shrinkage.workflow.preparation import GROUP_ROWS, LABEL_NAME, Prepared
+from shrinkage.workflow.richer.sample import searched_width
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import Trained
@@ -70,8 +71,12 @@ def dependence_notes(
     if prepared.fold_column or settings.test is not None:
         return []
     notes = []
-    if trained.is_plain:
-        settings = replace(settings, model=trained.final.chosen.model, terms="linear")
+    model, (terms, log) = trained.final.chosen
+    # Terms that are named are always fitted. A logarithm is held in only beside curves.
+    terms = "curves" if terms == "linear" and not trained.is_plain else terms
+    settings = replace(settings, model=model, terms=terms)
+    target = structs.replace(prepared.schema.target, transform="log" if log else None)
+    prepared = replace(prepared, schema=structs.replace(prepared.schema, target=target))
     for suspect in _suspects(prepared):
         if not suspect.schema(prepared.schema).columns:  # nothing else is known of a new group
             other = found.figures()["baseline_rmse"]
@@ -147,6 +152,8 @@ def _full_error(
     suspect: Dependence, prepared: Prepared, settings: Settings, runner: Runner
 ) -> float:
     """The RMSE that these settings would report with the suspect's flag."""
+    if not searched_width(suspect.schema(prepared.schema)):
+        settings = replace(settings, terms="linear")
     flagged = replace(prepared, schema=suspect.schema(prepared.schema), fold_column=suspect.column)
     folds = settings.folds and min(settings.folds, FEWEST_GROUPS // 2)
     changes = {suspect.flag: suspect.column, "select": "cv", "folds": folds}

@@ -1,6 +1,6 @@
 """A sample's rows under one recipe. With pairs, each training set has columns of its own."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
@@ -9,17 +9,16 @@ import numpy as np
 from msgspec import structs
 
 from shrinkage import costs
-from shrinkage.data.dataset import Dataset
-from shrinkage.data.moments import Moments, merged
+from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.problem import GramProblem, Problem
-from shrinkage.data.rows import Batch, InTurn, Mapped
+from shrinkage.data.rows import Batch, Mapped
 from shrinkage.data.storage import Array
 from shrinkage.selection.folds import Folds
 from shrinkage.solvers.result import Fits
 from shrinkage.tables.pieces import Expansion, Pair
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.target import Target
-from shrinkage.workflow.richer.level_effects import LevelEffects
+from shrinkage.workflow.richer.level_effects import LevelEffects, LevelSums
 from shrinkage.workflow.richer.sample import Sample
 
 # Times a plain feature's penalty, as there are more of them to pick from.
@@ -61,21 +60,13 @@ class Design:
     def rows_in(self, folds: Folds) -> Array:
         return np.flatnonzero(np.isin(np.arange(self.sample.fold_count), folds)[self.sample.folds])
 
-    def shared_problem(self, train: Folds) -> Problem | None:
-        """From moments that serve all training sets; None if it is cheaper to take its own."""
-        if self.sample.levels is not None:
-            return None
-        if not self.pairs:
-            return self._dataset.problem(train)
+    def shared_columns(self, train: Folds) -> Array | None:
+        """A training set's places among the columns of all; None if it is cheaper apart."""
         width = self.batch.X.shape[1]
         if not costs.shares_moments(len(self.batch), width + len(self._all_pairs)):
             return None
-        index = np.array([*range(width), *(width + self._all_pairs[p] for p in self.pairs[train])])
-        by_fold = (self._dataset.moments_in([fold]) for fold in train)
-        moments = merged([each.of_columns(index) for each in by_fold if isinstance(each, Moments)])
-        assert moments is not None
-        rows = Mapped(self.batch.within(train), partial(_with_pairs, self.pairs[train]))
-        return GramProblem(moments, True, rows)
+        own = (width + self._all_pairs[pair] for pair in (self.pairs[train] if self.pairs else ()))
+        return np.array([*range(width), *own])
 
     @cached_property
     def _all_pairs(self) -> dict[Pair, int]:
@@ -84,13 +75,16 @@ class Design:
         return {pair: place for place, pair in enumerate(distinct)}
 
     @cached_property
-    def _dataset(self) -> Dataset:
-        rows = InTurn(self._folds_with_all_pairs) if self.pairs else self.batch
-        return Dataset(rows, self.sample.fold_count)
+    def shared(self) -> dict[int, tuple[Moments, LevelSums | None]]:
+        """The `statistics` of each fold that has rows, over the columns of all training sets."""
+        pairs, folds = list(self._all_pairs), np.unique(self.sample.folds).tolist()
+        return {fold: self.statistics(self.rows_in((fold,)), pairs) for fold in folds}
 
-    def _folds_with_all_pairs(self) -> Iterator[Batch]:
-        for fold in range(self.sample.fold_count):
-            yield _with_pairs(list(self._all_pairs), self.batch.take(self.rows_in((fold,))))
+    def statistics(self, rows: Array, pairs: Sequence[Pair]) -> tuple[Moments, LevelSums | None]:
+        batch, levels = _with_pairs(pairs, self.batch.take(rows)), self.sample.levels
+        moments = moments_of(batch)
+        assert moments is not None
+        return moments, None if levels is None else LevelSums.of(batch, levels[rows])
 
 
 @dataclass(frozen=True)
@@ -112,18 +106,19 @@ class TrainingSet:
         return structs.replace(design.schema, target=target, pairs=pairs)
 
     def problem(self) -> Problem:
-        if (shared := self.design.shared_problem(self.folds)) is not None:
-            return shared
-        batch, levels = replace(self._batch(self.rows), fold=None), self.design.sample.levels
-        if levels is not None:
-            batch = self._level_effects.removed_from(batch, levels[self.rows])
-        return Dataset(batch).problem()
+        moments = merged([moments for moments, _ in self._statistics])
+        assert moments is not None
+        if self.design.sample.levels is not None:
+            return GramProblem(self._level_effects.removed_from(moments), True)
+        rows = Mapped(self.design.batch.within(self.folds), partial(_with_pairs, self.schema.pairs))
+        return GramProblem(moments, True, rows)
 
     def linear_predictor(self, fits: Fits, rows: Array) -> Array:
         """Of fits to this set's problem, by alpha and by these rows of the sample."""
-        eta, levels = fits.linear_predictor(self._batch(rows).X), self.design.sample.levels
+        X = _with_pairs(self.schema.pairs, self.design.batch.take(rows)).X
+        eta, levels = fits.linear_predictor(X), self.design.sample.levels
         if levels is not None:
-            eta += self._level_effects.given(fits)[..., levels[rows]]
+            eta += self._level_effects.given(fits, levels[rows])
         return eta[0]
 
     def squared_errors(self, fits: Fits, rows: Array) -> Array:
@@ -131,14 +126,26 @@ class TrainingSet:
         predicted = self.schema.target.predicted(self.linear_predictor(fits, rows))
         return (self.design.y[rows] - predicted) ** 2
 
-    def _batch(self, rows: Array) -> Batch:
-        return _with_pairs(self.schema.pairs, self.design.batch.take(rows))
+    @cached_property
+    def _statistics(self) -> list[tuple[Moments, LevelSums | None]]:
+        design, index = self.design, self.design.shared_columns(self.folds)
+        if index is None:
+            return [design.statistics(self.rows, self.schema.pairs)]
+        parts = [design.shared[fold] for fold in self.folds if fold in design.shared]
+        if not design.pairs:
+            return parts
+        return [
+            (moments.of_columns(index), sums and sums.of_columns(index)) for moments, sums in parts
+        ]
 
     @cached_property
     def _level_effects(self) -> LevelEffects:
-        levels = self.design.sample.levels
+        batch, levels = self.design.batch, self.design.sample.levels
         assert levels is not None
-        return LevelEffects.of(self._batch(self.rows), levels[self.rows], levels.max() + 1)
+        sums = [sums for _, sums in self._statistics if sums]
+        return LevelEffects.of(
+            sums, levels.max() + 1, batch.y[self.rows, 0], batch.weights[self.rows]
+        )
 
 
 def _with_pairs(pairs: Sequence[Pair], batch: Batch) -> Batch:

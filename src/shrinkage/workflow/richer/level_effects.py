@@ -1,48 +1,86 @@
 """A category of many levels, allowed for in the search without a column for each level.
 
 Its levels get a ridge penalty λ, as random effects do. Given the other coefficients, a level's
-effect is then its mean residual times n / (n + λ), for its weight n. Putting that back leaves plain
-least squares on rows that have lost a share 1 − √(λ / (n + λ)) of their level's mean.
+effect is then its mean residual times its *trust*, n / (n + λ) for n rows. Putting that back leaves
+plain least squares, on moments that have lost that share of what the level's mean adds to them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shrinkage.data.moments import Moments
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import Array
 from shrinkage.solvers.result import Fits
 
+MOST_TRUST = 1 - 1e-6  # so that a column which is constant within levels is not left as rounding
+
+
+@dataclass(frozen=True)
+class LevelSums:
+    """For each level that some rows have: its weight, and its weighted sums of [X y] − `shift`."""
+
+    levels: Array
+    weights: Array
+    sums: Array
+    shift: Array
+
+    @classmethod
+    def of(cls, batch: Batch, levels: Array) -> "LevelSums":
+        order = np.argsort(levels, kind="stable")
+        present, starts = np.unique(levels[order], return_index=True)
+        columns, weights = np.vstack([batch.X.T, batch.y.T]).take(order, 1), batch.weights[order]
+        shift = columns[:, :1].copy()
+        columns -= shift
+        columns *= weights
+        sums = np.add.reduceat(columns, starts, axis=1).T
+        return cls(present, np.add.reduceat(weights, starts), sums, shift.ravel())
+
+    def of_columns(self, index: Array) -> "LevelSums":
+        with_y = np.append(index, -1)
+        return replace(self, sums=self.sums[:, with_y], shift=self.shift[with_y])
+
 
 @dataclass(frozen=True)
 class LevelEffects:
-    means: Array  # by level: of the columns of X and then of y, less those of all rows
-    trust: Array  # by level: n / (n + λ)
+    """Arrays run over the levels."""
+
+    weights: Array
+    means: Array  # of the columns of X and then of y, less those of all rows
+    trust: Array
 
     @classmethod
-    def of(cls, batch: Batch, levels: Array, count: int) -> "LevelEffects":
-        """From training rows and their levels, of which there are `count`."""
-        from scipy.sparse import csr_array
-
-        weights, rows = batch.weights / batch.weights.mean(), len(batch)
-        members = csr_array((weights, (levels, np.arange(rows))), (count, rows))
-        sizes = members.sum(1)
-        sums = np.hstack([members @ batch.X, members @ batch.y])
-        means = (sums - np.outer(sizes, sums.sum(0) / rows)) / np.where(sizes, sizes, 1)[:, None]
+    def of(cls, parts: Sequence[LevelSums], count: int, y: Array, weights: Array) -> "LevelEffects":
+        """From the training rows' sums, targets and weights. There are `count` levels."""
+        sizes, sums = np.zeros(count), np.zeros((count, len(parts[0].shift)))
+        for part in parts:
+            sizes[part.levels] += part.weights
+            sums[part.levels] += part.sums + np.outer(part.weights, part.shift - parts[0].shift)
+        sums -= np.outer(sizes, sums.sum(0) / sizes.sum())
+        means = sums / np.where(sizes > 0, sizes, 1)[:, None]
 
         # λ is the variance within levels over that between them, from a one-way ANOVA.
-        y, filled = batch.y[:, 0] - weights @ batch.y[:, 0] / rows, np.count_nonzero(sizes)
-        within = weights @ (y - means[levels, -1]) ** 2 / max(rows - filled, 1)
-        between = max(sizes @ means[:, -1] ** 2 - filled * within, 0) / rows
-        total = sizes * between + within
-        return cls(means, np.divide(sizes * between, total, out=np.zeros(count), where=total > 0))
+        rows, filled, shares = len(y), int(np.count_nonzero(sizes)), sizes / sizes.sum()
+        of_means = shares @ means[:, -1] ** 2
+        within = (
+            max(np.cov(y, aweights=weights, ddof=0) - of_means, 0) * rows / max(rows - filled, 1)
+        )
+        signal = rows * shares * max(of_means - within * filled / rows, 0)
+        trust = np.divide(signal, signal + within, out=np.zeros(count), where=signal > 0)
+        return cls(sizes, means, np.minimum(trust, MOST_TRUST))
 
-    def removed_from(self, batch: Batch, levels: Array) -> Batch:
-        """The training rows on which least squares finds the other coefficients."""
-        lost = (self.means * (1 - np.sqrt(1 - self.trust))[:, None])[levels]
-        return replace(batch, X=batch.X - lost[:, :-1], y=batch.y - lost[:, -1:])
+    def removed_from(self, moments: Moments) -> Moments:
+        """The training moments on which least squares finds the other coefficients."""
+        lost = (self.means * np.sqrt(self.weights * self.trust)[:, None])[self.trust > 0]
+        squares = lost.T @ lost
+        y_squares = np.maximum(moments.y_squares - squares[-1, -1], 0)
+        return replace(moments, cross=moments.cross - squares[:, :-1], y_squares=y_squares)
 
-    def given(self, fits: Fits) -> Array:
-        """Each level's effect, by target, alpha and level."""
-        explained = fits.linear_predictor(self.means[:, :-1]) - fits.intercepts[..., None]
-        return self.trust * (self.means[:, -1] - explained)
+    def given(self, fits: Fits, levels: Array) -> Array:
+        """The effects of these levels, with a last axis for them."""
+        present, places = np.unique(levels, return_inverse=True)
+        means = self.means[present]
+        explained = fits.linear_predictor(means[:, :-1]) - fits.intercepts[..., None]
+        return (self.trust[present] * (means[:, -1] - explained))[..., places]

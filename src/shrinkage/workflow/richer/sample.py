@@ -66,6 +66,6 @@ class Sample:
 
         inner = {s: list(filter(has_rows, task.nesting.inner(s.train))) for s in task.splits}
         large = large_categories(schema)
-        levels = large[0].codes(frame) + 1 if large else None  # so that a code of -1 is a level
+        levels = np.unique(large[0].codes(frame), return_inverse=True)[1] if large else None
         is_whole = not large and task.prepared.profile.rows == len(whole) <= most
         return cls(frame, folds[rows], task.nesting.folds, inner, levels, is_whole)
