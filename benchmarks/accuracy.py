@@ -49,7 +49,7 @@ def boosting(train, target, test):
 def ebm(train, target, test):
     from interpret.glassbox import ExplainableBoostingRegressor
 
-    model = ExplainableBoostingRegressor(outer_bags=EBM_BAGS)
+    model = ExplainableBoostingRegressor(outer_bags=EBM_BAGS, n_jobs=1)  # its default on two cores
     return model.fit(train.drop(columns=target), train[target]).predict(test)
 
 

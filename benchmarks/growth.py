@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import shrinkage
 from calls import best_time
-from interfaces import fit_command, write_large_csv
+from interfaces import LINEAR, fit_command, write_large_csv
 from problems import synthetic
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
@@ -51,7 +51,7 @@ def files():
     with tempfile.TemporaryDirectory() as folder:
         for gigabytes in (0.5, 1, 5):
             rows = write_large_csv(Path(folder, "large.csv"), gigabytes)
-            seconds, _, memory = fit_command(Path(folder, "large.csv"), "y")
+            seconds, _, memory = fit_command(Path(folder, "large.csv"), "y", flags=LINEAR)
             print(f"| {gigabytes} GB | {rows:,} | {seconds:.1f} | {memory:.0f} |", flush=True)
     X, y = synthetic(5000, 58)
     moments = Dataset(Batch(X, y[:, None], fold=np.arange(5000) % 5), 5).moments

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from interfaces import fit_command
+from interfaces import LINEAR, fit_command
 
 NUMBERS, EFFECTS = 10, 4
 
@@ -53,13 +53,14 @@ CASES = {
 
 
 def main():
-    print("| Table | Seconds | Peak MB |\n|---|--:|--:|")
+    print("| Table | Linear, s | MB | Default, s | MB |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for name, (make, suffix, *flags) in CASES.items():
             path = Path(folder, f"table.{suffix}")
             getattr(make(), f"write_{suffix}")(path)
-            seconds, _, memory = fit_command(path, "y", flags=flags)
-            print(f"| {name} | {seconds:.1f} | {memory:.0f} |", flush=True)
+            runs = (fit_command(path, "y", flags=[*flags, *terms]) for terms in (LINEAR, ()))
+            cells = " | ".join(f"{seconds:.1f} | {memory:.0f}" for seconds, _, memory in runs)
+            print(f"| {name} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

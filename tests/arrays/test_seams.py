@@ -11,10 +11,14 @@ from reference import planted, relative_gap
 from shrinkage import ElasticNet, Lasso, costs, path
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
+from shrinkage.data.storage import widened
 from shrinkage.families import FAMILIES, GAUSSIAN
 from shrinkage.solvers import engine
 from shrinkage.solvers.certificate import squared_loss_gap
+from shrinkage.solvers.grid import default_grid
+from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.working_set import null_point, solve_path
 
 
@@ -120,3 +124,16 @@ def test_fista_hands_an_ill_conditioned_path_over_to_pivoting(l1_ratio, monkeypa
     found = path(X, y, l1_ratio=l1_ratio, alphas=20, eps=1e-3)
     assert outcomes[-1] is None and None not in outcomes[:-1]
     assert relative_gap(X, y, found.coefs[-1], found.alphas[-1], l1_ratio) < 1e-10
+
+
+@pytest.mark.parametrize("shape", [(200, 30), (60, 700)])
+def test_a_lasso_path_goes_on_from_its_last_fit(shape):
+    X, y = planted(*shape, noise=3)
+    solver = Solver(Dataset(Batch(X, y[:, None])).problem(), Objective())
+    alphas = default_grid(solver, 20, 0.01)
+    whole, first = solver.solve(alphas), solver.solve(alphas[:17])
+    start = widened(first.coefs[:, -1], first.index, shape[1])
+    rest = solver.solve(alphas[17:], start, above=alphas[16])
+    found, expected = (solver.in_callers_units(each).full_coefs() for each in (rest, whole))
+    assert_allclose(found, expected[:, 17:], atol=1e-9)
+    assert rest.exact.all() and rest.steps.sum() < whole.steps.sum() / 2

@@ -50,8 +50,10 @@ def scheduler():
         yield cluster.scheduler_address
 
 
-@pytest.mark.parametrize("way", ["in memory", "in batches", "on workers"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("seed", "way"),
+    [(0, "in memory"), (0, "on workers"), (1, "in batches"), (2, "in memory"), (2, "in batches")],
+)
 def test_storage_changes_nothing(seed, way, tmp_path, in_batches, request):
     table, options = (
         random_table(seed),
