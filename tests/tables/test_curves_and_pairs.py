@@ -83,7 +83,6 @@ def test_pure_noise_keeps_the_plain_model_and_its_error_is_not_flattered(seed):
     table = pd.DataFrame(rng.standard_normal((150, 50))).add_prefix("x")
     model = fit(table.assign(y=10 + rng.standard_normal(150)))
     assert (model.terms, model.log_target) == ("linear", False)
-    # Pairs that had been ranked on their own test rows would seem to explain much of the noise.
     assert min(each["rmse"] for each in model.comparison) > 0.95 * model.baseline_rmse
     assert any(each["terms"] == "pairs" for each in model.comparison)
 
@@ -100,6 +99,8 @@ def test_pure_noise_keeps_the_plain_model_and_its_error_is_not_flattered(seed):
 )
 def test_held_out_targets_take_no_part_in_the_model_that_predicts_them(options):
     table = table_of("all").sort_values("d", ignore_index=True)
+    if "alpha" in options:  # so that there are many more pairs than places for them
+        table = table.join(pd.DataFrame(np.random.default_rng(1).random((500, 20))).add_prefix("x"))
     first = fit(table, test_size=0.3, **options)
     actual, predicted = first.details.pairs.T
     held = table.y.isin(actual)
