@@ -53,10 +53,11 @@ def draw_surface(
     if second.is_numeric and not first.is_numeric:  # levels are easier to read down the side
         first, second, heights = second, first, heights.T
     across, down = (a.points if a.is_numeric else np.arange(len(a.points)) for a in (first, second))
-    reach = _reach(first, second, heights, samples)
+    rows = _rows(first, second, samples)
+    reach = _reach(first, second, heights, rows)
     style: dict[str, Any] = {"cmap": "RdBu", "vmin": -reach, "vmax": reach, "rasterized": True}
     mesh = ax.pcolormesh(across, down, heights.T, shading="nearest", **style)
-    if (rows := _rows(first, second, samples)) is not None:
+    if rows is not None:
         x, y = rows[:, :: 1 + rows.shape[1] // MOST_DOTS]
         ax.plot(x, y, ".", color="black", markersize=1.5, alpha=0.45, rasterized=True)
     _mark_values(ax.xaxis, first)
@@ -77,9 +78,8 @@ def _rows(first: Axis, second: Axis, samples: list[Array | None]) -> Array | Non
     return np.array([x, y])[:, inside[0] & inside[1]]
 
 
-def _reach(first: Axis, second: Axis, heights: Array, samples: list[Array | None]) -> float:
+def _reach(first: Axis, second: Axis, heights: Array, rows: Array | None) -> float:
     """The end of the colour scale. Corners without rows must not wash out the rest."""
-    rows = _rows(first, second, samples)
     if rows is not None and rows.size:
         heights = heights[first.points.searchsorted(rows[0]), second.points.searchsorted(rows[1])]
     return float(np.abs(heights).max()) or 1

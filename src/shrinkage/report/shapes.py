@@ -59,12 +59,7 @@ class Shapes:
     @cached_property
     def _places(self) -> list[tuple[Column, Term, range]]:
         """For each plain feature: its column, its term, and all that term's features."""
-        places: list[tuple[Column, Term, range]] = []
-        for column in self.saved.schema.columns:
-            for term in column.terms():
-                features = range(len(places), len(places) + len(term.labels))
-                places += [(column, term, features)] * len(features)
-        return places
+        return [placed for placed in self.saved.schema.placed_terms() for _ in placed[2]]
 
     @cached_property
     def _coefs(self) -> list[Array]:
@@ -78,7 +73,7 @@ class Shapes:
             assert isinstance(column, Quantity)
             histogram = self.saved.histograms.get(column.name)
             low, high = (histogram or column).low, (histogram or column).high
-            knots = [bend.origin for bend in self.saved.schema.bends if bend.feature == feature]
+            knots = [bend.knot for bend in self.saved.schema.bends if bend.feature == feature]
             points = np.union1d(np.linspace(low, high, GRID_POINTS), np.clip(knots, low, high))
             return Axis(column, term, features, points, histogram)
         points = np.array(features if isinstance(term, Levels) else [-1, feature])

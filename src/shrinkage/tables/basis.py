@@ -35,13 +35,12 @@ def usual_range(values: Array) -> tuple[float, float]:
 
 def basis_of(schema: Schema, sample: pl.DataFrame, X: Array) -> Basis:
     """From a sample and its plain features. Only a number that the schema clips may bend."""
-    terms = schema.terms()
-    curve_levels = _curve_levels(len(X), sum(isinstance(term, Value) for term in terms))
+    curve_levels = _curve_levels(len(X), sum(isinstance(term, Value) for term in schema.terms()))
     patches = round(np.sqrt(len(X) / ROWS_PER_PATCH))  # along each side
     pair_levels = _even_levels(min(max(patches - 1, FEWEST_PAIR_KNOTS), MOST_PAIR_KNOTS))
-    bends, factors, sources, start = [], [], [], 0
-    for place, term in enumerate(terms):
-        features, own = range(start, start := start + len(term.labels)), []
+    bends, factors, sources = [], [], []
+    for place, (_, term, features) in enumerate(schema.placed_terms()):
+        own = []
         if isinstance(term, Value) and term.clip:
             column = X[:, features[0]]
             filled = column[sample.get_column(term.inputs[0]).is_not_null().to_numpy()]

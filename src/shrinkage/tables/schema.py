@@ -1,5 +1,6 @@
 """How a table becomes X and y. A model file stores this, so that any batch can be predicted."""
 
+from collections.abc import Iterator
 from itertools import accumulate, chain, compress
 from typing import Annotated
 
@@ -59,6 +60,13 @@ class Schema(Record, frozen=True, kw_only=True):
         """In the order of the plain features."""
         return [term for column in self.columns for term in column.terms()]
 
+    def placed_terms(self) -> Iterator[tuple[Column, Term, range]]:
+        """Each term, with its column and the places of its features in X."""
+        start = 0
+        for column in self.columns:
+            for term in column.terms():
+                yield column, term, range(start, start := start + len(term.labels))
+
     def starts(self) -> list[int]:
         """The place in X of each column's first feature."""
         widths = (sum(len(term.labels) for term in column.terms()) for column in self.columns)
@@ -92,7 +100,7 @@ class Schema(Record, frozen=True, kw_only=True):
 
     def groups(self) -> list[Group]:
         """For each column of X, the inputs that it depends on. A group is one effect."""
-        plain = [c.input for c in self.columns for term in c.terms() for _ in term.labels]
+        plain = [column.input for column, _, features in self.placed_terms() for _ in features]
         order = {name: place for place, name in enumerate(self.inputs)}
         pairs = ({plain[piece.feature] for piece in pair} for pair in self.pairs)
         return [

@@ -41,9 +41,8 @@ class Transfers(Record, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         for transfer in self.each:
-            if len(transfer.pieces) != len(transfer.coefs) or max(
-                transfer.pieces, default=0
-            ) >= len(self.pieces):
+            beyond = max(transfer.pieces, default=0) >= len(self.pieces)
+            if beyond or len(transfer.pieces) != len(transfer.coefs):
                 raise ValueError("a transfer does not match its pieces")
 
     def moves(self) -> Iterator[tuple[int, int, float]]:
@@ -87,9 +86,8 @@ def _centred_pieces(schema: Schema, X: Matrix) -> dict[int, list[Piece]]:
     factors: dict[int, dict[Piece, None]] = defaultdict(dict)  # by feature, in order
     for piece in chain(*schema.pairs):
         factors[piece.feature][piece] = None
-    found, start = {}, 0
-    for place, term in enumerate(schema.terms()):
-        features = range(start, start := start + len(term.labels))
+    found = {}
+    for place, (_, term, features) in enumerate(schema.placed_terms()):
         if not any(feature in factors for feature in features):
             continue
         low, high = term.clip if isinstance(term, Value) and term.clip else (0, 1)

@@ -30,7 +30,8 @@ def with_richer_models(task: Task, linear: list[Outcome]) -> list[Outcome]:
         task, settings=replace(task.settings, select="cv", scale="standard", search=None)
     )
     time = task.prepared.fold_column if task.nesting.in_time else None
-    held = {r.log: held_in(task.schema, sample.frame, r.log, time) for r in recipes}
+    logs = dict.fromkeys(recipe.log for recipe in recipes)
+    held = {log: held_in(task.schema, sample.frame, log, time) for log in logs}
     found = search(task, sample, held, recipes)
     if not sample.is_whole:
         found = refitted(task, held, found)

@@ -53,12 +53,10 @@ def _fitted(task: Task, sampled: dict[Split, TunedFit]) -> Iterator[TunedFit]:
     )
     encoder, settings, nesting = Encoder(union), task.settings, task.nesting
     dataset = dataset_of(task.prepared.table, encoder, task.fold_of, nesting.folds + 1)
+    unweighted = Lineup.of(settings, encoder.width, ["lasso"])
     for (split, fit), own in zip(sampled.items(), schemas, strict=True):
-        lineup = Lineup.of(settings, encoder.width, ["lasso"])
-        lineup, problem = (
-            lineup.with_factors(partial(_factors, union, own)),
-            dataset.problem(split.train),
-        )
+        lineup = unweighted.with_factors(partial(_factors, union, own))
+        problem = dataset.problem(split.train)
         candidates = lineup.candidates(problem, settings)
         if not large_categories(union):  # whose levels may need any alpha
             candidates = [_closed(each, fit.tuned) for each in candidates]
@@ -79,7 +77,9 @@ def _closed(candidate: Candidate, on_sample: Tuned) -> Candidate:
 def _on_all_columns(searched: Schema, whole: Schema) -> Schema:
     """The searched schema's target, bends and pairs, among the large categories too."""
     kept = {column.name for column in searched.columns}
-    is_kept = [c.name in kept for c in whole.columns for term in c.terms() for _ in term.labels]
+    is_kept = [
+        column.name in kept for column, _, features in whole.placed_terms() for _ in features
+    ]
     places = np.flatnonzero(is_kept).tolist()
     return structs.replace(
         searched,

@@ -45,21 +45,14 @@ def search(
 ) -> list[Found]:
     """For each split. `held` has the schema with its numbers held in, by `Recipe.log`."""
     settings, is_auto = task.settings, task.settings.wanted_terms == "auto"
-    designs, first_depth = (
-        Designs(sample, held, task.nesting.in_time),
-        FIRST_DEPTH / np.sqrt(len(sample.folds)),
-    )
+    designs = Designs(sample, held, task.nesting.in_time)
+    first_depth = FIRST_DEPTH / np.sqrt(len(sample.folds))
     fits: dict[Recipe, list[TunedFit]] = {}
     squares: dict[Recipe, dict[Split, Array]] = {}
     depths: dict[Recipe, float] = {}
     for recipe in task.runner.track(recipes, "Trying curves and pairs"):
         design, depth = designs.of(recipe), first_depth
-        if (
-            is_auto
-            and not {"linear": True, "curves": design.schema.bends, "pairs": design.pairs}[
-                recipe.terms
-            ]
-        ):
+        if is_auto and _adds_nothing(recipe, design):
             continue
         if recipe.terms == "pairs":
             depth = MARGIN * max(depths.get(Recipe("curves", recipe.log), depth), MARGIN * depth)
@@ -74,6 +67,13 @@ def search(
         plain = _plain_squares(task, sample, MARGIN**2 * first_depth)
         chosen = [earned(plain[s], {r: own[s] for r, own in squares.items()}) for s in task.splits]
     return [Found({r: own[i] for r, own in fits.items()}, each) for i, each in enumerate(chosen)]
+
+
+def _adds_nothing(recipe: Recipe, design: Design) -> bool:
+    """Whether the table has no bends, or no pairs, so that a simpler recipe is the same model."""
+    if recipe.terms == "curves":
+        return not design.schema.bends
+    return recipe.terms == "pairs" and not design.pairs
 
 
 class Designs:
