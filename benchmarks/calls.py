@@ -11,7 +11,9 @@ import warnings
 import numpy as np
 import scipy.sparse
 
-FOLDS = 10
+import family_calls
+from family_calls import FOLDS
+
 TARGET_ALPHAS = np.logspace(-1, 5, 20)
 
 
@@ -152,7 +154,8 @@ def serve(name):
     warnings.simplefilter("ignore")
     while line := sys.stdin.readline():
         job = json.loads(line)
-        call = globals()[name](job, *load(job))
+        calls = family_calls.CALLS if "family" in job else globals()
+        call = calls[name](job, *load(job))
         print("ready", flush=True)
         sys.stdin.readline()
         seconds, coefs = best_time(call, job["budget"])

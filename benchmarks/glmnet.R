@@ -16,6 +16,9 @@ while (length(line <- readLines(input, 1))) {
     matrix(read("X.bin"), length(y))
   }
   options <- list(alpha = job$l1_ratio, lambda = job$alphas, standardize = job$variant == "scaled")
+  if (!is.null(job$family)) {
+    options$family <- if (job$family == "gamma") Gamma(link = "log") else job$family
+  }
   if (job$variant == "weights") options$weights <- read("weight.bin")
   if (!is.null(job$tol)) options$control <- list(thresh = job$tol, maxit = 1e8)
   if (job$call == "relaxed") options$relax <- TRUE
@@ -31,7 +34,8 @@ while (length(line <- readLines(input, 1))) {
     fit <- suppressWarnings(eval(call))
     times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
   }
-  writeBin(if (validated) 0 else as.vector(as.matrix(fit$beta)), file.path(job$folder, "coefs.bin"))
+  slopes <- if (validated) 0 else if (is.list(fit$beta)) do.call(rbind, fit$beta) else fit$beta
+  writeBin(as.vector(as.matrix(slopes)), file.path(job$folder, "coefs.bin"))
   rm(x, fit)
   cat(min(times), "\n")
 }

@@ -44,6 +44,25 @@ def public(name):
         return _standardised(np.ascontiguousarray(data["X"], float), data["y"])
 
 
+def drawn(family, X, y, classes=3):
+    """A target of another family, which depends on the columns as y does."""
+    rng, y = np.random.default_rng(1), np.clip(y, -4, 4)
+    if family == "binomial":
+        return X, (y > np.quantile(y, 0.6, method="lower") - 1e-9) * 1.0
+    if family == "multinomial":
+        return X, (y[:, :classes] + rng.gumbel(size=(len(y), classes)) / 2).argmax(1) * 1.0
+    counts = rng.poisson(np.exp(0.7 * y))
+    amounts = {"gamma": rng.gamma(2, np.exp(0.7 * y) / 2), "tweedie": rng.gamma(counts, 1)}
+    return X, amounts.get(family, counts * 1.0)
+
+
+def from_sklearn(name):
+    from sklearn import datasets
+
+    X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return _standardised(np.ascontiguousarray(X[:, X.std(0) > 0]), y)[0], y * 1.0
+
+
 def _target(X, true, rng):
     slopes = np.zeros(X.shape[1])
     slopes[rng.choice(X.shape[1], true, replace=False)] = rng.standard_normal(true)
@@ -92,3 +111,32 @@ FRESH = {
     "we8there 6166 × 2640": (lambda: public("we8there"), 1e-2),
 }
 PROBLEMS = MAIN | OTHER | FRESH
+
+
+def _under(family, make, depth):
+    return family, lambda: drawn(family, *make()), depth
+
+
+# name: its family, how to make it, and the last alpha of its path over the first
+FAMILY_PROBLEMS = {
+    "breast cancer 569 × 30": ("binomial", lambda: from_sklearn("breast_cancer"), 1e-3),
+    "1000 × 20": _under("binomial", lambda: synthetic(1000, 20, "ar", 0.5), 1e-3),
+    "50,000 × 100": _under("binomial", lambda: synthetic(50_000, 100, "ar", 0.5, 20), 1e-3),
+    "500,000 × 20": _under("binomial", lambda: synthetic(500_000, 20, "ar", 0.5), 1e-3),
+    "10,000 × 400": _under("binomial", lambda: synthetic(10_000, 400, "ar", 0.5, 40), 1e-3),
+    "20,000 × 60, AR 0.95": _under("binomial", lambda: synthetic(20_000, 60, "ar", 0.95), 1e-3),
+    "Ames, one-hot": _under("binomial", lambda: public("ames"), 1e-3),
+    "riboflavin 71 × 4088": _under("binomial", lambda: public("riboflavin"), 1e-2),
+    "200 × 20,000": _under("binomial", lambda: synthetic(200, 20_000, "equal", 0.5, 20), 1e-2),
+    "1000 × 5000": _under("binomial", lambda: synthetic(1000, 5000, "ar", 0.5, 50), 1e-2),
+    "sparse 5000 × 20,000": _under("binomial", lambda: sparse(5000, 20_000, 400_000, 100), 5e-2),
+    "we8there 6166 × 2640": _under("binomial", lambda: public("we8there"), 3e-2),
+    "digits 1797 × 61, 10 classes": ("multinomial", lambda: from_sklearn("digits"), 1e-2),
+    "10,000 × 30, 3 classes": _under(
+        "multinomial", lambda: synthetic(10_000, 30, "ar", 0.5, targets=3), 1e-3
+    ),
+    "Poisson 50,000 × 100": _under("poisson", lambda: synthetic(50_000, 100, "ar", 0.5, 20), 1e-3),
+    "Poisson 300 × 5000": _under("poisson", lambda: synthetic(300, 5000, "ar", 0.5, 20), 5e-2),
+    "gamma 20,000 × 50": _under("gamma", lambda: synthetic(20_000, 50, "ar", 0.8, 20), 1e-3),
+    "Tweedie 100,000 × 30": _under("tweedie", lambda: synthetic(100_000, 30, "ar", 0.5), 1e-3),
+}

@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+import families
 import interfaces
 import results
 import solvers
@@ -17,7 +18,7 @@ def main():
     options = parser.parse_args()
     found = []
     print(results.HEADER)
-    for suite in (solvers, interfaces):
+    for suite in (solvers, families, interfaces):
         for result in suite.run(options.quick, re.compile(options.only).search):
             print(result.line(), flush=True)
             found.append(result)

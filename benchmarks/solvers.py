@@ -121,16 +121,16 @@ def measure(name, tolerances, job, gap_of, limit, accuracy=ACCURACY):
     return f"gap {gap:.0e}"
 
 
-def compare(group, label, job, gap_of, quick, floor):
+def compare(group, label, job, gap_of, tolerances_by_peer, loose_peers, floor, limit=60):
     ours = measure("ours", [None], job, gap_of, 120, np.inf)
-    peers, limit = {}, 12 if quick else 60
-    for name, tolerances in peers_for(job, quick).items():
+    peers = {}
+    for name, tolerances in tolerances_by_peer.items():
         peers[name] = found = measure(name, tolerances, job, gap_of, limit)
         if not isinstance(found, str):  # a peer much slower than the best so far need not finish
             limit = min(limit, 2 + 1.5 * found[0])
     yield Result(group, label, ours, peers, floor)
-    if job["call"] == "path" and not quick:
-        loose = {name: measure(name, [None], job, gap_of, limit, np.inf) for name in LOOSE}
+    if job["call"] == "path" and loose_peers:
+        loose = {name: measure(name, [None], job, gap_of, limit, np.inf) for name in loose_peers}
         yield Result(f"{group}, loose peers", label, ours, loose, floor)
 
 
@@ -173,4 +173,6 @@ def _run_problem(name, X, y, found, folder, quick):
         details += [f"l1_ratio {ratio}"] if call == "cv" or 0 < ratio < 1 else []
         details += ["strong" if share > 0.1 else "weak"] if share and ratio else []
         floor = product if n > p or ratio == 0 else None  # a wide lasso needs no such product
-        yield from compare(group, "; ".join(filter(None, details)), job, gap_of, quick, floor)
+        label, peers = "; ".join(filter(None, details)), peers_for(job, quick)
+        loose, limit = ([], 12) if quick else (LOOSE, 60)
+        yield from compare(group, label, job, gap_of, peers, loose, floor, limit)

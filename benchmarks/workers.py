@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from family_calls import SKLEARN_SOLVERS
+
 HERE = Path(__file__).parent
 ENVIRONMENTS = HERE.parent / ".venv-peers"
 COMMANDS = {
@@ -14,9 +16,12 @@ COMMANDS = {
     "adelie": [ENVIRONMENTS / "adelie/bin/python", HERE / "calls.py", "adelie"],
     **{
         n: [ENVIRONMENTS / "python/bin/python", HERE / "calls.py", n]
-        for n in ("celer", "skglm", "himalaya")
+        for n in ("celer", "skglm", "himalaya", "glum")
     },
-    **{n: [sys.executable, HERE / "calls.py", n] for n in ("ours", "sklearn", "lars")},
+    **{
+        n: [sys.executable, HERE / "calls.py", n]
+        for n in ("ours", "sklearn", "lars", *SKLEARN_SOLVERS)
+    },
 }
 _running = {}
 

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.lasso_cv import AdaptiveLassoCV, ElasticNetCV, LassoCV, RelaxedLassoCV
+from shrinkage.estimators.logistic import LogisticRegression
+from shrinkage.estimators.logistic_cv import LogisticRegressionCV
 from shrinkage.estimators.paths import Path, path
 from shrinkage.estimators.plain import ElasticNet, Lasso, RelaxedLasso, Ridge
 from shrinkage.estimators.ridge_cv import RidgeCV
@@ -27,6 +29,8 @@ __all__ = [
     "ElasticNetCV",
     "Lasso",
     "LassoCV",
+    "LogisticRegression",
+    "LogisticRegressionCV",
     "MinMaxScaler",
     "Model",
     "Path",

@@ -113,3 +113,47 @@ def gradient_steps(rows: int, features: int, entries: int, fits: int, one_alpha:
     direct = min(rows, features) ** 3 / (FACTORISATION if one_alpha else SPECTRUM)
     steps = int(direct / (entries + 2 * (rows + features) + STEP_OVERHEAD) / fits)
     return steps if steps > FEWEST_GRADIENT_STEPS else 0
+
+
+# Newton's method, for the other families
+
+FACTORISED = 0.7  # times the cube of its side: what solving a system costs
+PER_PREDICTION = 150  # the exponential and the other steps, for each row and fit
+PER_HESSIAN_ENTRY = 40  # of X, which is scaled for each Hessian
+STEP_PYTHON, HESSIAN_PYTHON = 5e5, 2e6  # for each fit's step, and for each Hessian
+PRODUCTS_PER_HESSIAN = 60  # about as many as conjugate gradients need in its place
+SAMPLED_PER_COEFFICIENT, FEWEST_SAMPLED = 30, 3000
+
+
+def _hessian_cost(rows: int, entries: int, width: int) -> float:
+    per_row = entries / rows
+    return entries * (PER_HESSIAN_ENTRY + min(per_row, width)) + FACTORISED * width**3
+
+
+def forms_hessians(rows: int, entries: int, width: int) -> bool:
+    """Whether forming and factorising a Hessian beats the products with X that replace it."""
+    products = PRODUCTS_PER_HESSIAN * (STREAMED * entries + HESSIAN_PYTHON)
+    return width <= DENSE_LIMIT and _hessian_cost(rows, entries, width) <= products
+
+
+def hessian_price(rows: int, entries: int, width: int) -> float:
+    """What a Hessian costs, in steps of one fit."""
+    outputs = max(1, width * rows // (entries + rows))
+    step = outputs * (2 * entries + PER_PREDICTION * rows) + FACTORISED * width**3 + STEP_PYTHON
+    return (rows * width * (PER_HESSIAN_ENTRY * outputs + 0.7 * width) + HESSIAN_PYTHON) / step
+
+
+def screens_newton(rows: int, features: int, entries: int) -> bool:
+    """Whether working sets pay."""
+    return (features > SPARE and rows < 10 * features) or features > SCREENED_SETS * SPARE
+
+
+def is_better_dense(rows: int, features: int, entries: int) -> bool:
+    """Whether some columns of sparse X are cheaper written out."""
+    return rows * features <= DENSE_ENTRIES * entries
+
+
+def sample_rows(rows: int, width: int, in_batches: bool) -> int | None:
+    """How many rows the first, rough fits look at; None for all."""
+    wanted = max(SAMPLED_PER_COEFFICIENT * width, FEWEST_SAMPLED)
+    return min(wanted, DENSE_LIMIT**2 // width) if in_batches or rows > 3 * wanted else None

@@ -15,12 +15,16 @@ MEANINGS = {
     "matrix, or a Dask or device array.",
     "y": "The target: one value for each row, or one column for each target.",
     "sample_weight": "A weight for each row, which counts as that many copies of it.",
+    "offset": "A known part of each row's linear predictor, such as the logarithm of an exposure.",
     "groups": "A label for each row. Rows of one label stay in one fold.",
     "y_true": "The true values.",
     "y_pred": "The predicted values, in the same shape.",
     "values": "The row's numbers.",
     "arrays": "Arrays, frames or sparse matrices that have the same rows.",
     # The objective
+    "family": '"gaussian"; "poisson", "gamma" or "tweedie", on a log link; or "binomial", for a '
+    "target from 0 to 1. Its deviance takes the place of RSS.",
+    "tweedie_power": "The power of the mean that the variance goes with, from 1 to 2.",
     "alpha": "The strength of the penalty: one number, or one for each target.",
     "l1_ratio": "The share of the penalty that is L1, from 0 (ridge) to 1 (lasso). `ElasticNetCV` "
     "also takes a list to choose from.",
@@ -71,7 +75,8 @@ MEANINGS = {
     # Fitted attributes
     "coef_": "The slopes in your units: one for each feature, or a row of them for each target.",
     "intercept_": "The intercept, or one for each target.",
-    "dual_gap_": "How far above its minimum the objective can be at most, in units of RSS / 2n.",
+    "dual_gap_": "How far above its minimum the objective can be at most, in units of RSS / 2n "
+    "or deviance / 2n.",
     "n_iter_": "The pivots, rounds or epochs that the fit took.",
     "n_features_in_": "The number of features.",
     "feature_names_in_": "Their names, if X had any.",
@@ -83,8 +88,8 @@ MEANINGS = {
     "l1_ratio_": "The chosen share of L1 penalty.",
     "gamma_": "The chosen share of the lasso.",
     "alphas_": "The alphas that were tried, decreasing; a row for each penalty if they differ.",
-    "mse_path_": "The mean squared errors by penalty, alpha and fold, without axes of length one. "
-    "Absent under a criterion or a scorer.",
+    "mse_path_": "The mean squared errors, or deviances, by penalty, alpha and fold, without axes "
+    "of length one. Absent under a criterion or a scorer.",
     "curve_": "The chosen penalty's `alphas`, `mean` error and `standard_error`.",
     "best_score_": "The chosen alpha's score; without `scoring`, minus the mean squared error.",
     "cv_results_": "If stored, by row and alpha: squared errors, or predictions under a scorer.",

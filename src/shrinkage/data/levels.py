@@ -51,6 +51,8 @@ class LevelMatrix:
     codes: Array  # by row and category: a place in `layout.levels`, or -1 for none
     stand_ins: Array | None = None  # by category: what a code of -1 is multiplied as, if not 0
 
+    __array_ufunc__ = None  # so that NumPy leaves `array @ X` to `__rmatmul__`
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.codes), self.layout.width
@@ -70,12 +72,22 @@ class LevelMatrix:
             found += effects
         return found
 
+    def __rmatmul__(self, values: Array) -> Array:
+        """For training rows, in which an unknown level counts as 0."""
+        return self.layout.joined(values @ self.ordinary, values @ self.indicators)
+
+    def stacked(self, parts: Sequence["LevelMatrix"]) -> "LevelMatrix":
+        """The rows of all the parts, which have this one's layout."""
+        ordinary = np.concatenate([part.ordinary for part in parts])
+        return replace(self, ordinary=ordinary, codes=np.concatenate([p.codes for p in parts]))
+
     def columns(self, index: Array) -> Array:
         """Some columns in full."""
         if np.isin(index, self.layout.ordinary).all():
             return self.ordinary[:, np.searchsorted(self.layout.ordinary, index)]
         return self @ (np.arange(self.layout.width)[:, None] == index).astype(float)
 
+    @cached_property
     def indicators(self) -> Any:
         """The level columns alone, as a SciPy matrix."""
         from scipy.sparse import csr_array
@@ -89,7 +101,7 @@ class LevelMatrix:
         from scipy.sparse import csr_array, hstack
 
         order = np.argsort(np.concatenate([self.layout.ordinary, self.layout.levels]))
-        both = hstack([csr_array(self.ordinary), self.indicators()], format="csr")[:, order]
+        both = hstack([csr_array(self.ordinary), self.indicators], format="csr")[:, order]
         both.sort_indices()
         return both
 
@@ -97,7 +109,7 @@ class LevelMatrix:
         return self.tocsr().tocsc()
 
     def toarray(self) -> Array:
-        return self.layout.joined(self.ordinary, self.indicators().toarray())
+        return self.layout.joined(self.ordinary, self.indicators.toarray())
 
 
 @dataclass(frozen=True)
@@ -179,7 +191,7 @@ def level_moments_of(batch: Batch, index: Array | None, ranges: bool) -> LevelMo
         return None
     centred = np.hstack([X.ordinary, batch.y]) - ordinary.shift
     centred -= ordinary.offset
-    indicators = X.indicators()
+    indicators = X.indicators
     weighted = (indicators.T * batch.weights).tocsr()
     return LevelMoments(X.layout, ordinary, weighted @ centred, weighted @ indicators)
 

@@ -47,6 +47,7 @@ class Batch:
     weight: Array | None = None
     fold: Array | None = None  # the number of each row's fold
     start: int = 0  # the number of rows that come before
+    offset: Array | None = None  # added to the linear predictor; one column per output
 
     def __len__(self) -> int:
         return len(self.y)
@@ -61,8 +62,10 @@ class Batch:
     def take(self, index: Index) -> "Batch":
         if not isinstance(index, slice) and len(index) and (np.diff(index) == 1).all():
             index = slice(int(index[0]), int(index[-1]) + 1)  # a view instead of a copy
-        weight, fold = (None if a is None else a[index] for a in (self.weight, self.fold))
-        return Batch(take(self.X, index), self.y[index], weight, fold)
+        weight, fold, offset = (
+            None if each is None else each[index] for each in (self.weight, self.fold, self.offset)
+        )
+        return Batch(take(self.X, index), self.y[index], weight, fold, offset=offset)
 
     def copy(self) -> "Batch":
         """The same rows in memory of their own."""
@@ -137,7 +140,9 @@ def stacked(batches: Sequence[Batch]) -> Batch:
     """One batch with the rows of all."""
     if len(batches) == 1:
         return batches[0]
-    if is_sparse(batches[0].X):
+    if hasattr(batches[0].X, "stacked"):  # a `LevelMatrix` stays one
+        X = batches[0].X.stacked([batch.X for batch in batches])
+    elif is_sparse(batches[0].X):
         from scipy.sparse import vstack
 
         X = vstack([batch.X.tocsr() for batch in batches], format="csr")
@@ -147,7 +152,9 @@ def stacked(batches: Sequence[Batch]) -> Batch:
     weighted = batches[0].weight is not None
     weight = np.concatenate([batch.weights for batch in batches]) if weighted else None
     folds = [batch.fold for batch in batches if batch.fold is not None]
-    return Batch(X, y, weight, np.concatenate(folds) if folds else None)
+    offsets = [batch.offset for batch in batches if batch.offset is not None]
+    fold, offset = (np.concatenate(each) if each else None for each in (folds, offsets))
+    return Batch(X, y, weight, fold, offset=offset)
 
 
 def gathered(rows: Rows) -> Batch:
@@ -168,9 +175,14 @@ def in_sample(start: int, count: int, share: float, seed: int = 0) -> Array:
     return row_hash(np.arange(start, start + count), seed) / 2.0**64 <= share
 
 
+def in_memory(rows: Rows) -> bool:
+    """Whether the rows are one batch that is at hand."""
+    return in_memory(rows.source) if isinstance(rows, Mapped) else isinstance(rows, Batch)
+
+
 def sampled(rows: Rows, count: int) -> Batch:
     """All the rows if they are in memory, or else a seeded sample of them."""
-    if isinstance(rows.source if isinstance(rows, Mapped) else rows, Batch):
+    if in_memory(rows):
         return gathered(rows)
 
     def sample(batch: Batch) -> Batch:

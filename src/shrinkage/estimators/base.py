@@ -12,10 +12,11 @@ from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented
 from shrinkage.estimators.fitting import run_solver
 from shrinkage.estimators.inputs import Inputs, remember_columns
-from shrinkage.estimators.options import Options, descent_of
-from shrinkage.estimators.prediction import predictions
+from shrinkage.estimators.options import Options, descent_of, family_of
+from shrinkage.estimators.prediction import means, predictions
 from shrinkage.estimators.protocols import Estimator
-from shrinkage.selection.metrics import r2
+from shrinkage.families import GAUSSIAN
+from shrinkage.selection.metrics import explained_deviance, r2
 from shrinkage.solvers.solve import Solver
 from shrinkage.text import SHOWN_ROWS, html_summary
 
@@ -61,10 +62,13 @@ class LinearModel(Options, Estimator):
         remember_columns(self, inputs.names, inputs.features)
 
     @documented
-    def predict(self, X: Any) -> Any:
-        """One prediction per row. Device arrays stay on their device, and Dask stays lazy."""
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        """The mean of y for each row. Device arrays stay on their device, and Dask stays lazy."""
+        return means(family_of(self), self._linear_predictor(X, offset))
+
+    def _linear_predictor(self, X: Any, offset: Any) -> Any:
         self._require_fitted()
-        return predictions(self, X, np.asarray(self.coef_), self.intercept_)
+        return predictions(self, X, np.asarray(self.coef_), self.intercept_, offset)
 
     @documented
     def predict_one(self, values: ArrayLike) -> Any:
@@ -72,9 +76,19 @@ class LinearModel(Options, Estimator):
         return self.predict(numbers(values, "The row")[None])[0]
 
     @documented
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R², the share of the variance of y that the predictions explain."""
-        return r2(y, self.predict(X), sample_weight)
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, offset: Any = None
+    ) -> float:
+        """R², the share of the variance of y that is explained; or that share of the deviance."""
+        eta, family = self._linear_predictor(X, offset), family_of(self)
+        if family == GAUSSIAN:
+            return r2(y, eta, sample_weight)
+        return explained_deviance(family, y, eta, sample_weight)
+
+    def __sklearn_tags__(self) -> Any:
+        tags, squared = super().__sklearn_tags__(), self.family == "gaussian"
+        tags.target_tags.multi_output, tags.target_tags.positive_only = squared, not squared
+        return tags
 
     def _repr_html_(self) -> str:
         """For a notebook: the options and, once fitted, the largest coefficients."""
@@ -95,8 +109,8 @@ class LinearModel(Options, Estimator):
     def to_sklearn(self) -> Any:
         """The fitted scikit-learn `Ridge`, `Lasso` or `ElasticNet` that predicts the same.
 
-        It serves tools, such as skl2onnx, that accept no other class. It has this model's alpha,
-        but not the options that scikit-learn lacks, so refitting it may give another model.
+        Under a log link it is a `TweedieRegressor`. It serves tools, such as skl2onnx, that accept
+        no other class. It lacks some of this model's options, so a refit may give another model.
         """
         from sklearn import linear_model
 
@@ -104,7 +118,13 @@ class LinearModel(Options, Estimator):
         fitted = vars(self)
         alpha = fitted["alpha_"] if "alpha_" in fitted else fitted.get("alpha", 1.0)
         options = {"alpha": alpha, "fit_intercept": self.fit_intercept, "positive": self.positive}
-        if self._summed:
+        if self.family == "binomial":
+            raise ValueError("scikit-learn has no binomial regressor; use LogisticRegression.")
+        if self.family != "gaussian":
+            power = {"poisson": 1, "gamma": 2}.get(self.family, self.tweedie_power)
+            twin = linear_model.TweedieRegressor(power=power, link="log")
+            twin.fit([[0.0], [1.0]], [1.0, 2.0])  # it keeps its link in private state
+        elif self._summed:
             twin = linear_model.Ridge(**options)
         elif "l1_ratio" in fitted:
             ratio = fitted.get("l1_ratio_", fitted["l1_ratio"])

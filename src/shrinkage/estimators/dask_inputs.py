@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -20,6 +20,7 @@ from shrinkage.data.conversion import numbers
 from shrinkage.data.rows import Batch, Rows
 from shrinkage.data.storage import Array
 from shrinkage.estimators.inputs import Inputs, checked_batch, column_names
+from shrinkage.families import Family
 
 
 @dataclass
@@ -44,6 +45,11 @@ class DaskInputs(Inputs):
         numbered = zip(self.rows.parts, starts, strict=True)
         return DaskSource([delayed(replace)(batch, start=start) for batch, start in numbered])
 
+    def mapped(self, change: Callable[[Batch], Batch]) -> Inputs:
+        from dask import delayed
+
+        return replace(self, rows=DaskSource([delayed(change)(part) for part in self.rows.parts]))
+
     def checked_groups(self, groups: Any) -> Array:
         if shuffles(self.rows.parts, "disk" if is_dask(groups) else ""):
             raise ValueError(
@@ -53,7 +59,7 @@ class DaskInputs(Inputs):
         return super().checked_groups(groups)
 
 
-def dask_inputs(X: Any, y: Any, weight: Any) -> Inputs:
+def dask_inputs(X: Any, y: Any, weight: Any, offset: Any, family: Family) -> Inputs:
     """Batches that each take their X, y and weights from one computation."""
     from dask import delayed
 
@@ -65,13 +71,22 @@ def dask_inputs(X: Any, y: Any, weight: Any) -> Inputs:
             "Fit wide data in memory, with X.compute()."
         )
     y = y if is_dask(y) else numbers(y, "y")
-    given = {"X": X, "y": y}
-    if is_dask(weight) or np.ndim(weight):
-        given["sample_weight"] = weight if is_dask(weight) else numbers(weight, "sample_weight")
-    parts = _aligned(given)
-    weights = parts.get("sample_weight", [weight] * len(parts["X"]))
-    batches = [delayed(_batch)(*each) for each in zip(parts["X"], parts["y"], weights, strict=True)]
-    return DaskInputs(DaskSource(batches), X.shape[1], column_names(X), tuple(y.shape[1:]))
+    by_batch = _by_batch({"X": X, "y": y, "sample_weight": weight, "offset": offset})
+    batches = [delayed(partial(_batch, family))(*each) for each in by_batch]
+    return DaskInputs(DaskSource(batches), X.shape[1], column_names(X), tuple(y.shape[1:]), family)
+
+
+def _by_batch(given: dict[str, Any]) -> list[tuple[Any, ...]]:
+    """For each partition of X, each value's part. None, or a lone number, serves all of them."""
+    parts = _aligned(
+        {
+            name: values if is_dask(values) else numbers(values, name)
+            for name, values in given.items()
+            if is_dask(values) or np.ndim(values) or name == "y"
+        }
+    )
+    each = (parts.get(name, [values] * len(parts["X"])) for name, values in given.items())
+    return list(zip(*each, strict=True))
 
 
 def _aligned(given: dict[str, Any]) -> dict[str, list[Any]]:
@@ -81,7 +96,9 @@ def _aligned(given: dict[str, Any]) -> dict[str, list[Any]]:
     parts = {name: partitions(values) for name, values in given.items() if is_dask(values)}
     require_paired(list(parts.values()), given.values())
     unsized = len(parts) == len(given) and not any(map(_known_sizes, given.values()))
-    if unsized and all(_cut_alike(parts["X"], each) for each in parts.values()):
+    if len(given) == 1 or (
+        unsized and all(_cut_alike(parts["X"], each) for each in parts.values())
+    ):
         return parts
     (sizes,) = compute(
         {
@@ -123,20 +140,22 @@ def _recut(
     return partitions(da.concatenate(blocks).rechunk({0: tuple(wanted)}))
 
 
-def _batch(X: Any, y: Any, weight: Any) -> Batch:
-    return checked_batch(numbers(X, "X"), numbers(y, "y"), weight)
+def _batch(family: Family, X: Any, y: Any, weight: Any, offset: Any) -> Batch:
+    return checked_batch(numbers(X, "X"), numbers(y, "y"), weight, offset, family)
 
 
-def lazily(predict: Callable[[Array], Array], X: Any, outputs: tuple[int, ...]) -> Any:
-    """Predictions as a Dask array, of which nothing is computed yet."""
+def lazily(
+    predict: Callable[[Any, Any], Array], X: Any, offset: Any, outputs: tuple[int, ...]
+) -> Any:
+    """Predictions from X and its offset as a Dask array, of which nothing is computed yet."""
     import dask.array as da
     from dask import delayed
 
-    parts = partitions(X)
+    parts = _by_batch({"X": X, "offset": offset})
     sizes: Sequence[float] = _known_sizes(X) or [np.nan] * len(parts)
     return da.concatenate(
         [
-            da.from_delayed(delayed(predict)(part), (size, *outputs), float)
+            da.from_delayed(delayed(predict)(*part), (size, *outputs), float)
             for part, size in zip(parts, sizes, strict=True)
         ]
     )

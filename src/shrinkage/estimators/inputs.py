@@ -1,6 +1,7 @@
 """Checks on the caller's X, y and weights. NaN in X shows up later, in the sums of squares."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ from shrinkage.data.conversion import matrix, numbers
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch, Rows
 from shrinkage.data.storage import Array, Matrix, off_device
+from shrinkage.families import GAUSSIAN, Family
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Inputs:
     features: int
     names: Array | None
     y_shape: tuple[int, ...]  # of one row of y
+    family: Family
 
     @cached_property
     def counted(self) -> Array:
@@ -47,26 +50,59 @@ class Inputs:
             raise ValueError(f"groups has shape {groups.shape}, but X has {self.count} rows.")
         return groups
 
+    def targets(self) -> Array:
+        """The first column of y, in memory."""
+        return self.rows.reduce(lambda batch: batch.y[:, 0], np.concatenate)
+
+    def mapped(self, change: Callable[[Batch], Batch]) -> "Inputs":
+        """The same, with each batch changed."""
+        assert isinstance(self.rows, Batch)
+        return replace(self, rows=change(self.rows))
+
     def dataset(self, intercept: bool, scale: str | None) -> Dataset:
         """All the rows, undivided, with what this scaling needs to know of them."""
         rows = self.numbered_rows if scale == "robust" else self.rows  # it samples by row number
-        return Dataset(rows, 1, intercept, ranges=scale == "minmax")
+        return self.in_folds(intercept, scale == "minmax", rows, 1)
+
+    def in_folds(self, intercept: bool, ranges: bool, rows: Rows, folds: int) -> Dataset:
+        """Only squared loss has a use for moments, where the rows are in memory."""
+        needs_rows = self.family != GAUSSIAN and isinstance(self.rows, Batch)
+        return Dataset(rows, folds, intercept, ranges, tall=False if needs_rows else None)
 
 
-def inputs_in_memory(X: Any, y: Any, sample_weight: Any) -> Inputs:
-    X, y, sample_weight = computed_together(X, y, sample_weight)
+def inputs_in_memory(X: Any, y: Any, sample_weight: Any, offset: Any, family: Family) -> Inputs:
+    X, y, sample_weight, offset = computed_together(X, y, sample_weight, offset)
     names, X, y = column_names(X), checked_matrix(X), numbers(y, "y")
-    return Inputs(checked_batch(X, y, sample_weight), X.shape[1], names, y.shape[1:])
+    batch = checked_batch(X, y, sample_weight, offset, family)
+    return Inputs(batch, X.shape[1], names, y.shape[1:], family)
 
 
-def checked_batch(X: Matrix, y: Array, weight: Any) -> Batch:
+def checked_batch(
+    X: Matrix, y: Array, weight: Any, offset: Any = None, family: Family = GAUSSIAN
+) -> Batch:
     count = X.shape[0]
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
         raise ValueError(f"y must have one or two dimensions; got shape {y.shape}.")
     if len(y) != count:
         raise ValueError(f"X has {count} rows but y has {len(y)}: inconsistent numbers of samples.")
-    y = y.astype(float, copy=False)
-    return Batch(X, y[:, None] if y.ndim == 1 else y, checked_weights(weight, count))
+    y, weight = y.astype(float, copy=False), checked_weights(weight, count)
+    y = y[:, None] if y.ndim == 1 else y
+    if family == GAUSSIAN:  # its offset is as good as a change of y
+        return Batch(X, y if offset is None else y - checked_offset(offset, *y.shape), weight)
+    if y.shape[1] > 1:
+        raise ValueError(f"The {family.name} family takes one target, but y has {y.shape[1]}.")
+    offset = None if offset is None else checked_offset(offset, count, family.outputs)
+    return Batch(X, y, weight, offset=offset)
+
+
+def checked_offset(offset: Any, count: int, outputs: int) -> Array:
+    """By row and output."""
+    offset = numbers(offset, "offset").astype(float, copy=False)
+    if offset.shape not in ((), (count,), (count, 1), (count, outputs)):
+        raise ValueError(f"offset has shape {offset.shape}, but X has {count} rows.")
+    if not np.isfinite(offset).all():
+        raise ValueError("offset contains NaN or infinity, as the logarithm of 0 is.")
+    return np.broadcast_to(offset[:, None] if offset.ndim == 1 else offset, (count, outputs))
 
 
 def column_names(X: Any) -> Array | None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from shrinkage.checks import checked_number
 from shrinkage.data.storage import off_device
 from shrinkage.docstrings import documented
-from shrinkage.estimators.options import objective_of
+from shrinkage.estimators.options import family_of, objective_of, require_squared
 from shrinkage.estimators.tuned import TunedModel
 from shrinkage.selection.adaptive import adaptive_factors
 from shrinkage.selection.curve import Curve
@@ -76,6 +76,7 @@ class RelaxedLassoCV(L1TunedModel):
     gamma: ArrayLike = GAMMAS
 
     def _objectives(self, features: int) -> list[Objective]:
+        require_squared(family_of(self), "The relaxed lasso")
         lasso, gammas = objective_of(self, features, 1.0), _listed("gamma", self.gamma)
         return [replace(lasso, gamma=checked_number("gamma", gamma, most=1)) for gamma in gammas]
 
@@ -102,6 +103,7 @@ class AdaptiveLassoCV(L1TunedModel):
     power: float = 1.0
 
     def _objectives(self, features: int) -> list[Objective]:
+        require_squared(family_of(self), "The adaptive lasso")
         lasso, power = objective_of(self, features, 1.0), checked_number("power", self.power)
         assert not callable(lasso.penalty_factor)
         factors = partial(adaptive_factors, factor=lasso.penalty_factor, power=power)

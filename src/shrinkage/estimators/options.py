@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,21 @@ from shrinkage.checks import checked_count, checked_number, require_choice
 from shrinkage.data.conversion import numbers
 from shrinkage.data.scaling import SCALES, Scale
 from shrinkage.data.storage import Array
+from shrinkage.families import GAUSSIAN, USUAL_POWER, Family, family_named
 from shrinkage.solvers.descent import RULES, Descent
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.tolerances import PROMISED_GAP
 
 EXACT_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
+FAMILIES = ("gaussian", "binomial", "poisson", "gamma", "tweedie")
 GRID_ALPHAS = 100
 logger = logging.getLogger("shrinkage")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Options:
+    family: str = "gaussian"
+    tweedie_power: float = USUAL_POWER
     fit_intercept: bool = True
     positive: bool = False
     tol: float = PROMISED_GAP
@@ -34,6 +38,23 @@ class Options:
     learning_rate: float | None = None
     patience: int | None = None
     decay: bool = True
+
+
+def family_of(options: Options) -> Family:
+    """The family that the options name."""
+    if options.family == "gaussian":
+        return GAUSSIAN
+    require_choice("family", options.family, FAMILIES)
+    power = options.tweedie_power
+    if options.family == "tweedie" and not (isinstance(power, Real) and 1 <= float(power) <= 2):
+        raise ValueError(f"tweedie_power must be from 1 (Poisson) to 2 (gamma); got {power!r}.")
+    return family_named(options.family, power)
+
+
+def require_squared(family: Family, what: str) -> None:
+    """Refuse something that rests on squared loss."""
+    if family != GAUSSIAN:
+        raise ValueError(f"{what} needs the gaussian family, and cannot serve {family.name}.")
 
 
 def objective_of(
@@ -54,6 +75,7 @@ def objective_of(
         raise ValueError("An infinite penalty_factor drops a feature whose bounds exclude 0.")
     return Objective(
         l1_ratio=checked_number("l1_ratio", l1_ratio, most=1),
+        family=family_of(options),
         summed=summed,
         scale=options.scale,
         penalty_factor=factor,
@@ -86,6 +108,7 @@ def descent_of(options: Options, objective: Objective) -> Descent | None:
         if options.learning_rate is not None or options.patience is not None:
             raise ValueError(f"learning_rate and patience need a solver among {RULES}.")
         return None
+    require_squared(objective.family, f"solver={options.solver!r}")
     if options.solver == "gradient" and objective.l1_ratio > 0:
         raise ValueError(
             'solver="gradient" needs a smooth penalty, and the L1 penalty has no gradient '

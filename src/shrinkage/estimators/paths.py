@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from shrinkage.data.storage import Array, namespace
@@ -14,18 +15,21 @@ from shrinkage.estimators.options import (
     Options,
     checked_grid,
     descent_of,
+    family_of,
     objective_of,
 )
-from shrinkage.estimators.prediction import predictions
+from shrinkage.estimators.prediction import means, predictions
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.solvers.grid import default_grid
-from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.newton.solver import solver_for
 
 
 @documented_with(
     alphas="The alphas, decreasing.",
     coefs="A row of slopes for each alpha. If y has columns, targets are the second axis.",
     intercepts="The intercept for each alpha.",
-    gaps="The duality gap for each alpha, in units of RSS / 2n.",
+    gaps="The duality gap for each alpha, in units of RSS / 2n or deviance / 2n.",
+    family="The loss that was minimised.",
 )
 @dataclass(frozen=True)
 class Path:
@@ -40,6 +44,7 @@ class Path:
     intercepts: Array
     gaps: Array
     feature_names_in_: Array | None
+    family: Family = GAUSSIAN
 
     @property
     def n_features_in_(self) -> int:
@@ -47,11 +52,12 @@ class Path:
         return self.coefs.shape[-1]
 
     @documented
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, offset: Any = None) -> Any:
         """Predictions by row of X, then alpha, then target if y had columns."""
-        fitted = predictions(
-            self, X, self.coefs.reshape(-1, self.n_features_in_), self.intercepts.ravel()
-        )
+        coefs = self.coefs.reshape(-1, self.n_features_in_)
+        if np.ndim(offset) == 2 and self.coefs.ndim == 3:  # one for each target, at every alpha
+            offset = np.tile(offset, len(coefs) // offset.shape[1])
+        fitted = means(self.family, predictions(self, X, coefs, self.intercepts.ravel(), offset))
         if self.coefs.ndim == 2:
             return fitted
         return namespace(fitted).reshape(fitted, (-1, *self.intercepts.shape))
@@ -74,6 +80,7 @@ def path(
     alphas: ArrayLike = GRID_ALPHAS,
     eps: float | None = None,
     sample_weight: Any = None,
+    offset: Any = None,
     **options: Any,
 ) -> Path:
     """Minimise the `ElasticNet` objective at each alpha, and return the `Path`.
@@ -83,14 +90,15 @@ def path(
     >>> path([[0], [1], [2]], [0, 3, 6], alphas=3, eps=0.25).coefs.round(2).ravel().tolist()
     [0.0, 1.5, 2.25]
     """
-    inputs, settings = checked_inputs(X, y, sample_weight), Options(**options)
+    settings = Options(**options)
+    inputs = checked_inputs(X, y, sample_weight, offset, family_of(settings))
     objective, grid = objective_of(settings, inputs.features, l1_ratio), checked_grid(alphas, eps)
     dataset = inputs.dataset(settings.fit_intercept, settings.scale)
-    solver = Solver(dataset.problem(), objective)
+    solver = solver_for(dataset.problem(), objective)
     grid = default_grid(solver, grid, eps) if isinstance(grid, int) else grid
     fits, _ = run_solver(solver, grid, descent_of(settings, objective))
     coefs, intercepts, gaps = (
         values.swapaxes(0, 1) if inputs.y_shape else values[0]
         for values in (fits.full_coefs(), fits.intercepts, fits.gaps)
     )
-    return Path(grid, coefs, intercepts, gaps, inputs.names)
+    return Path(grid, coefs, intercepts, gaps, inputs.names, inputs.family)

@@ -1,5 +1,6 @@
 """Ridge, lasso and elastic net at a given alpha."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -17,7 +18,8 @@ from shrinkage.docstrings import documented
 from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import Inputs, require_same_columns
-from shrinkage.estimators.options import checked_alphas, objective_of
+from shrinkage.estimators.options import checked_alphas, family_of, objective_of, require_squared
+from shrinkage.solvers.newton.solver import solver_for
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
 
@@ -30,19 +32,27 @@ class PlainModel(LinearModel):
         return objective_of(self, features, self.l1_ratio, self._summed)  # type: ignore[attr-defined]
 
     @documented
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        check_input: bool = True,
+        *,
+        offset: Any = None,
+    ) -> Self:
         """Fit the model, and return it."""
-        inputs = checked_inputs(X, y, sample_weight)
+        inputs = checked_inputs(X, y, sample_weight, offset, family_of(self))
         objective = self._objective(inputs.features)
         solver, moments = self._without_moments(inputs, objective), None
         if solver is None:
             dataset = inputs.dataset(self.fit_intercept, self.scale)
-            solver = Solver(dataset.problem(), objective)
+            solver = solver_for(dataset.problem(), objective)
             moments = dataset.moments[0] if dataset.moments else None
         self._solve(solver, inputs)
         # What `partial_fit` goes on from. Rows are copied, as the caller may reuse their memory.
-        self._seen: AnyMoments | Batch | None = moments
-        if moments is None and inputs.features <= costs.DENSE_LIMIT:
+        self._seen: AnyMoments | Batch | None = moments if objective.is_squared else None
+        if moments is None and objective.is_squared and inputs.features <= costs.DENSE_LIMIT:
             self._seen = gathered(inputs.rows).copy()
         self._incremental = False
         return self
@@ -53,7 +63,7 @@ class PlainModel(LinearModel):
         if not (isinstance(rows, Batch) and costs.may_skip_moments(len(rows), p)):
             return None
         if (
-            not objective.l1_ratio
+            not (objective.l1_ratio and objective.is_squared)
             or inputs.y_shape
             or rows.weight is not None
             or not is_float64(rows.X)
@@ -63,10 +73,19 @@ class PlainModel(LinearModel):
         drawn = solver.share_drawn(checked_alphas("alpha", self.alpha)[0])
         return solver if drawn < costs.FEW_DRAWN else None
 
+    @property
+    def partial_fit(self) -> Callable[..., Self]:
+        """Add rows. Only moments allow that, so it is absent under any family but the Gaussian."""
+        if self.family != "gaussian":
+            raise AttributeError(f"partial_fit needs the gaussian family, not {self.family}.")
+        return self._partial_fit
+
     @documented
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _partial_fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
+    ) -> Self:
         """Add rows. The model becomes the one that `fit` gives on all the rows so far."""
-        inputs = checked_inputs(X, y, sample_weight)
+        inputs = checked_inputs(X, y, sample_weight, offset)
         objective, ranges = self._objective(inputs.features), self.scale == "minmax"
         if self.scale == "robust":
             raise ValueError(
@@ -109,7 +128,9 @@ class PlainModel(LinearModel):
         if not (getattr(self, "warm_start", False) and "coef_" in vars(self)):
             return None
         last = np.atleast_2d(np.asarray(self.coef_, float))
-        return last if last.shape == (targets, features) and np.isfinite(last).all() else None
+        if last.shape != (targets, features) or not np.isfinite(last).all():
+            return None
+        return last if self.family == "gaussian" else np.append(last, self.intercept_)
 
     def __getstate__(self) -> dict[str, Any]:
         """What a fit has seen is large and private, so only `partial_fit` saves its moments."""
@@ -191,5 +212,6 @@ class RelaxedLasso(Lasso):
     gamma: float = 0.5
 
     def _objective(self, features: int) -> Objective:
+        require_squared(family_of(self), "The relaxed lasso")
         gamma = checked_number("gamma", self.gamma, most=1)
         return replace(super()._objective(features), gamma=gamma)

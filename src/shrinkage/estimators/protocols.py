@@ -74,9 +74,9 @@ class Estimator:
             return get_routing_for_object(self._metadata_request)
         request = MetadataRequest(owner=type(self).__name__)
         splitter = get_routing_for_object(getattr(self, "cv", None))
-        for method in ("fit", "partial_fit", "score"):
+        for method in ("fit", "partial_fit", "predict", "score"):
             accepted = inspect.signature(getattr(self, method, lambda: None)).parameters
-            for name in {"sample_weight", "groups"} & set(accepted):
+            for name in {"sample_weight", "groups", "offset"} & set(accepted):
                 wanted = True if splitter.consumes("split", [name]) else None
                 getattr(request, method).add_request(param=name, alias=wanted)
         return request
@@ -97,6 +97,10 @@ class Estimator:
     def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
         """Tell scikit-learn's metadata routing what `partial_fit` takes."""
         return self._request("partial_fit", aliases)
+
+    def set_predict_request(self, **aliases: bool | str | None) -> Self:
+        """Tell scikit-learn's metadata routing what `predict` takes."""
+        return self._request("predict", aliases)
 
     def set_score_request(self, **aliases: bool | str | None) -> Self:
         """Tell scikit-learn's metadata routing what `score` takes."""

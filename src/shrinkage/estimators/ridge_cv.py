@@ -13,7 +13,13 @@ from shrinkage.docstrings import documented
 from shrinkage.errors import warn
 from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.inputs import Inputs
-from shrinkage.estimators.options import checked_alphas, checked_grid, objective_of
+from shrinkage.estimators.options import (
+    checked_alphas,
+    checked_grid,
+    family_of,
+    objective_of,
+    require_squared,
+)
 from shrinkage.estimators.scoring import measure_of
 from shrinkage.estimators.splitting import DEFAULT_FOLDS
 from shrinkage.estimators.tuned import TunedModel
@@ -60,9 +66,11 @@ class RidgeCV(TunedModel):
         return super()._measures_squared_error and self.scoring is None
 
     @documented
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+    ) -> Self:
         """Choose alpha, fit all rows with it, and return the model."""
-        inputs = checked_inputs(X, y, sample_weight)
+        inputs = checked_inputs(X, y, sample_weight, offset, family_of(self))
         cv, each = (
             self._cv(inputs, is_sparse(X), groups),
             self.alpha_per_target and inputs.y_shape > (1,),
@@ -71,6 +79,8 @@ class RidgeCV(TunedModel):
             [View(slice(t, t + 1), ALL) for t in range(inputs.y_shape[0])] if each else [EVERYTHING]
         )
         measure = measure_of(self.scoring, each)
+        if measure:
+            require_squared(inputs.family, "scoring")
         (solver,), by_view = self._tune(inputs, y, groups, cv, measure, views)
         undefined = measure is not None and any(_tells_nothing(curve) for (curve,) in by_view)
         if undefined:
@@ -98,6 +108,7 @@ class RidgeCV(TunedModel):
         if (
             cv is None
             and groups is None
+            and objective.is_squared
             and costs.has_spectrum(sparse, inputs.count, inputs.features, any_free)
         ):
             cv = "loo"

@@ -13,12 +13,12 @@ from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented_with
 from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.fitting import warn_if_short
-from shrinkage.estimators.options import checked_alphas
+from shrinkage.estimators.options import checked_alphas, family_of
 from shrinkage.estimators.plain import PlainModel
 from shrinkage.estimators.splitting import DEFAULT_FOLDS, cross_validation_of
 from shrinkage.selection.tuning import Candidate, choose, tune
 from shrinkage.solvers.grid import log_uniform
-from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.newton.solver import solver_for
 
 LISTS = {"l1_ratio": "The shares of L1 penalty to try.", "scale": "The scalings to try."}
 COLUMNS = ("alpha", "l1_ratio", "scale", "mse", "standard_error")
@@ -44,6 +44,7 @@ def grid_search(
     cv: Any = DEFAULT_FOLDS,
     sample_weight: Any = None,
     groups: Any = None,
+    offset: Any = None,
 ) -> Search:
     """Cross-validate every combination. Options left out keep the estimator's value.
 
@@ -54,7 +55,7 @@ def grid_search(
     Ridge(alpha=0.1)
     """
     trials = product(checked_alphas("alpha", alpha).tolist(), *_choices(estimator, l1_ratio, scale))
-    return _search(estimator, list(trials), X, y, cv, sample_weight, groups)
+    return _search(estimator, list(trials), X, y, cv, sample_weight, groups, offset)
 
 
 @documented_with(alpha="(low, high), between which alphas are drawn log-uniformly.", **LISTS)
@@ -71,6 +72,7 @@ def random_search(
     cv: Any = DEFAULT_FOLDS,
     sample_weight: Any = None,
     groups: Any = None,
+    offset: Any = None,
 ) -> Search:
     """Cross-validate random combinations. Options left out keep the estimator's value.
 
@@ -90,7 +92,7 @@ def random_search(
         for values in _choices(estimator, l1_ratio, scale)
     )
     drawn = list(zip(alphas, ratios, scales, strict=True))
-    return _search(estimator, drawn, X, y, cv, sample_weight, groups)
+    return _search(estimator, drawn, X, y, cv, sample_weight, groups, offset)
 
 
 def _choices(estimator: Any, l1_ratio: Any, scale: Any) -> tuple[list[Any], list[Any]]:
@@ -113,10 +115,17 @@ def _variant(estimator: PlainModel, **options: Any) -> PlainModel:
 
 
 def _search(
-    estimator: PlainModel, trials: list[Any], X: Any, y: Any, cv: Any, weight: Any, groups: Any
+    estimator: PlainModel,
+    trials: list[Any],
+    X: Any,
+    y: Any,
+    cv: Any,
+    weight: Any,
+    groups: Any,
+    offset: Any,
 ) -> Search:
     """Trials that differ only in alpha share a path, and all share the folds' moments."""
-    inputs, paths = checked_inputs(X, y, weight), defaultdict(list)
+    inputs, paths = checked_inputs(X, y, weight, offset, family_of(estimator)), defaultdict(list)
     for alpha, l1_ratio, scale in trials:
         paths[l1_ratio, scale].append(alpha)
     variants = [_variant(estimator, l1_ratio=ratio, scale=scale) for ratio, scale in paths]
@@ -131,7 +140,7 @@ def _search(
 
     choice = choose(curves, "min")
     best = _variant(variants[choice.candidate], alpha=float(choice.alpha))
-    best._solve(Solver(dataset.problem(), candidates[choice.candidate].objective), inputs)
+    best._solve(solver_for(dataset.problem(), candidates[choice.candidate].objective), inputs)
     rows = [
         (alpha, *key, mean, spread)
         for key, curve in zip(paths, curves, strict=True)

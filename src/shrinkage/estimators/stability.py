@@ -11,7 +11,7 @@ from shrinkage.data.rows import Batch
 from shrinkage.data.storage import is_sparse
 from shrinkage.docstrings import documented
 from shrinkage.estimators.arguments import checked_inputs
-from shrinkage.estimators.options import Options, descent_of, objective_of
+from shrinkage.estimators.options import Options, descent_of, objective_of, require_squared
 from shrinkage.selection.folds import labelled
 from shrinkage.selection.stability import SAMPLES, TALL_FOLDS, THRESHOLD, Stability, stability
 
@@ -42,6 +42,7 @@ def stability_selection(
     """
     inputs, settings = checked_inputs(X, y, sample_weight), Options(scale=scale, **options)
     objective = objective_of(settings, inputs.features, l1_ratio)
+    require_squared(objective.family, "Stability selection")
     if not checked_number("threshold", threshold, most=1) > 0.5:
         raise ValueError("threshold must be above 0.5, or no bound holds.")
     if inputs.y_shape not in ((), (1,)) or not l1_ratio or descent_of(settings, objective):

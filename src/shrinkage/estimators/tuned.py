@@ -15,7 +15,14 @@ from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.fitting import warn_if_short
 from shrinkage.estimators.inputs import Inputs
-from shrinkage.estimators.options import GRID_ALPHAS, checked_grid, descent_of, objective_of
+from shrinkage.estimators.options import (
+    GRID_ALPHAS,
+    checked_grid,
+    descent_of,
+    family_of,
+    objective_of,
+    require_squared,
+)
 from shrinkage.estimators.splitting import cross_validation_of
 from shrinkage.selection.criteria import CRITERIA
 from shrinkage.selection.cross_validation import Measure
@@ -23,6 +30,7 @@ from shrinkage.selection.curve import EVERYTHING, ChoiceRule, Curve, View
 from shrinkage.selection.foldless import METHODS, Foldless
 from shrinkage.selection.tuning import Candidate, Choice, Judge, choose, tune
 from shrinkage.solvers.grid import default_grid
+from shrinkage.solvers.newton.solver import solver_for
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
 
@@ -53,9 +61,11 @@ class TunedModel(LinearModel):
         return not (isinstance(self.cv, str) and self.cv in CRITERIA)
 
     @documented
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
+    ) -> Self:
         """Choose alpha, fit all rows with it, and return the model."""
-        inputs = checked_inputs(X, y, sample_weight)
+        inputs = checked_inputs(X, y, sample_weight, offset, family_of(self))
         solvers, (curves,) = self._tune(inputs, y, groups, self.cv)
         choice = choose(curves, self.rule)
         solver = solvers[choice.candidate]
@@ -86,6 +96,8 @@ class TunedModel(LinearModel):
             options = self.fit_intercept, self.scale == "minmax", measure
             dataset, judge = cross_validation_of(cv, inputs, y, groups, *options)
             solvers = _solvers(dataset, objectives)
+        for solver in solvers:
+            solver.require_optimum()
         candidates = [self._candidate(solver, grid) for solver in solvers]
         curves, shortfall = tune(judge, candidates, views, equal_lengths=True)
         warn_if_short(shortfall, "A fit used to choose alpha")
@@ -94,6 +106,7 @@ class TunedModel(LinearModel):
     def _require_foldless(
         self, cv: str, objectives: list[Objective], groups: Any, measure: Measure | None
     ) -> None:
+        require_squared(objectives[0].family, f"cv={cv!r}")
         if groups is not None or any(o.gamma < 1 or callable(o.penalty_factor) for o in objectives):
             raise ValueError(
                 f"cv={cv!r} cannot serve groups or this model; give a number of folds."
@@ -121,4 +134,4 @@ class TunedModel(LinearModel):
 
 def _solvers(dataset: Dataset, objectives: list[Objective]) -> list[Solver]:
     problem = dataset.problem()
-    return [Solver(problem, objective) for objective in objectives]
+    return [solver_for(problem, objective) for objective in objectives]

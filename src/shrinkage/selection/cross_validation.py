@@ -27,6 +27,7 @@ Measure = Callable[[Array, Array, Array | None], float | Array]
 # Moments give an error as a difference of large terms. It is trusted down to these shares of the
 # variance of y, and of the variance that the fit's terms have one by one.
 TRUSTED_OF_TARGET, TRUSTED_OF_TERMS = 1 / TRUSTED_CONDITION, 10 * JITTER
+NO_SPLITS = "cv gives no split with both training and test rows of positive weight."
 
 
 @dataclass
@@ -57,9 +58,7 @@ class CrossValidation:
                 paths = list(fitted_paths(dataset.problem(split.train), candidates, progress))
             by_split.append([self._errors_of(p, dataset, split.test, progress) for p in paths])
         if not by_split:
-            raise ValueError(
-                "cv gives no split with both training and test rows of positive weight."
-            )
+            raise ValueError(NO_SPLITS)
         return [side_by_side(own) for own in zip(*by_split, strict=True)]
 
     def _errors_of(

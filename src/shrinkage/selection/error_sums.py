@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from shrinkage.data.storage import EPS, Array
-from shrinkage.families import GAUSSIAN, Family
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,7 @@ class ErrorSums:
     y_squares: Array  # about that mean
 
     @classmethod
-    def of(
-        cls, y: Array, predicted: Array, weight: Array | None, family: Family = GAUSSIAN
-    ) -> "ErrorSums":
+    def of(cls, y: Array, predicted: Array, weight: Array | None) -> "ErrorSums":
         """`y` broadcasts against the predictions."""
         weight = np.ones(y.shape[-1]) if weight is None else weight
         total = float(weight.sum())
@@ -32,7 +29,7 @@ class ErrorSums:
         return cls(
             rows=int(np.count_nonzero(weight)),
             weight=total,
-            deviance=family.deviance(y, predicted) @ weight,
+            deviance=(y - predicted) ** 2 @ weight,
             absolute=np.abs(y - predicted) @ weight,
             y_mean=origin[..., 0] + offset,
             y_squares=(y - origin - offset[..., None]) ** 2 @ weight,

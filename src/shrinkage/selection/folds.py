@@ -4,7 +4,7 @@ A *fold* is a set of rows, and each row carries its fold's number. A *split* say
 and which test.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -70,6 +70,16 @@ def consecutive_folds(counted: Array, folds: int) -> Array:
     return labels
 
 
+def class_folds(classes: Array, counted: Array, folds: int) -> Array:
+    """Unshuffled folds that each have their share of every class: scikit-learn's own."""
+    labels, dealt = consecutive_folds(counted, folds), 0
+    _, firsts = np.unique(classes[counted], return_index=True)
+    for each in classes[counted][np.sort(firsts)]:
+        rows = np.flatnonzero(counted & (classes == each))
+        labels[rows] = np.sort(np.arange(dealt, dealt := dealt + len(rows)) % folds)
+    return labels
+
+
 def balanced_folds(sizes: Array, folds: int) -> Array:
     """A fold for each group: the largest groups first, each to the fold that is then smallest."""
     if np.count_nonzero(sizes) < folds:
@@ -117,7 +127,10 @@ def as_partition(pairs: Sequence[tuple[Array, Array]], count: int) -> Array | No
 
 
 def pair_splits(
-    rows: Rows, count: int, pairs: Sequence[tuple[Array, Array]], intercept: bool, ranges: bool
+    rows: Rows,
+    count: int,
+    pairs: Sequence[tuple[Array, Array]],
+    dataset_of: Callable[[Rows, int], Dataset],
 ) -> Iterator[tuple[Dataset, Split]]:
     """Splits from any index pairs. Each has a dataset of its own, built when its turn comes."""
     for train, test in pairs:
@@ -130,6 +143,6 @@ def pair_splits(
             own = replace(rows.take(both), fold=folds)
         else:
             raise ValueError("With Dask input, a split must not use a row twice.")
-        dataset = Dataset(own, 2, intercept, ranges)
+        dataset = dataset_of(own, 2)
         for split in with_rows(dataset, [Split((0,), (1,))]):
             yield dataset, split

@@ -10,7 +10,7 @@ import numpy as np
 from shrinkage.data.problem import DesignProblem, GramProblem, Problem
 from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.conjugate_gradients import conjugate_gradients
-from shrinkage.solvers.result import Solution
+from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.tolerances import JITTER
 
@@ -19,6 +19,7 @@ LOOSE_L1, LOOSE_L2 = 2e-2, 1.0  # and stronger ones keep a column from showing w
 MOST_TRANSFER = 4  # held-out error falls by no more than this many times what training error does
 MEASURABLE = 1e-3  # of the training error: a smaller fall moves no measure of the fit
 SATURATED = 0.5  # active columns for each row
+ALL_BUT_EXPLAINED = 1e-4  # of the null loss: separable classes would gain for ever
 LEAST_SQUARES_STEPS = 100  # of conjugate gradients, where a Gram matrix would be too large
 
 
@@ -53,6 +54,24 @@ def error_within_reach(
         in_proportion = errors * np.divide(room, training, out=np.zeros_like(room), where=room > 0)
         reach = errors - np.minimum(in_proportion, MOST_TRANSFER * room)
     return np.where(unknown & (held_back or not squared), -np.inf, reach)[:, None]
+
+
+def deviance_within_reach(solver: Solver, fits: Fits, alpha: float, error: float) -> Array | None:
+    """The same under another family, where the least training error is not known.
+
+    So the grid goes on while the error still falls, or a column has yet to have its turn.
+    """
+    assert fits.losses is not None
+    used, null_loss = solver.problem.inverse_unit > 0, fits.null_loss[0]
+    l1, l2 = (
+        alpha / solver.curvature * part[used].max(initial=0)
+        for part in (solver.penalty.l1, solver.penalty.l2)
+    )
+    unit = np.sqrt(2 * null_loss / solver.curvature)
+    is_explained = fits.losses[-1] <= ALL_BUT_EXPLAINED * null_loss
+    if is_explained or (l1 <= VANISHED_L1 * unit and l2 <= VANISHED_L2):
+        return None
+    return np.full((1, 1), -np.inf if l1 > LOOSE_L1 * unit or l2 > LOOSE_L2 else error)
 
 
 def least_squares_error(problem: Problem) -> Array:

@@ -8,6 +8,7 @@ from shrinkage.data.conversion import numbers
 from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented
 from shrinkage.errors import warn
+from shrinkage.families import Family
 from shrinkage.selection.error_sums import ErrorSums
 
 
@@ -23,6 +24,20 @@ def _sums(y_true: ArrayLike, y_pred: ArrayLike, weight: ArrayLike | None) -> Err
     return ErrorSums.of(
         true.T, predicted.T, None if weight is None else _weights(weight, len(true))
     )
+
+
+def explained_deviance(
+    family: Family, y_true: ArrayLike, eta: ArrayLike, weight: ArrayLike | None
+) -> float:
+    """D²: the share of the deviance about the mean of y that a linear predictor explains."""
+    y_true, eta, weight = computed_together(y_true, eta, weight)
+    y, eta = (numbers(each, "y").astype(float).ravel() for each in (y_true, eta))
+    if len(y) != len(eta) or not family.allows(y).all():
+        raise ValueError(f"y must hold {family.allowed}, one for each row of X.")
+    weight = np.ones(len(y)) if weight is None else _weights(weight, len(y))
+    of_mean = family.link(np.average(y, weights=weight, keepdims=True))
+    left, null = (family.deviance(y, each) @ weight for each in (eta, of_mean))
+    return float(1 - left / null) if null else float(not left)
 
 
 def _weights(values: ArrayLike, count: int) -> Array:

@@ -109,21 +109,7 @@ class BlockPivoting:
     def _revised(
         self, alphas: Array, l1: Array, signs: Array, coefs: Array, corrs: Array
     ) -> tuple[Array, Array, Array]:
-        """Better signs, the nearest allowed coefficients, and which signs were wrong.
-
-        A coefficient that has crossed zero or a bound leaves. An idle one that is pulled harder
-        than its penalty enters.
-        """
-        penalty, slack = self.penalty, ROUNDING / 2 * self.y_unit
-        allowed = penalty.confine(coefs, signs)
-        leaving = allowed != coefs
-        if penalty.bounds is None:
-            entering, towards = np.abs(corrs) > l1 + slack, np.sign(corrs)
-        else:
-            violation = penalty.violation(allowed, penalty.pull(allowed, corrs, alphas), alphas)
-            entering, towards = np.abs(violation) > slack, entering_signs(allowed, violation)
-        entering &= signs == 0
-        return np.where(entering, towards, signs * ~leaving), allowed, leaving | entering
+        return revised(self.penalty, alphas, l1, signs, coefs, corrs, ROUNDING / 2 * self.y_unit)
 
     def _past_stall(self, alpha: float, now: Point) -> Array:
         if DEPENDENT * now.alpha < alpha < NEAR * now.alpha:
@@ -133,6 +119,31 @@ class BlockPivoting:
         )
         self.rounds += rounds
         return coef
+
+
+def revised(
+    penalty: NetPenalty,
+    alphas: Array,
+    l1: Array,
+    signs: Array,
+    coefs: Array,
+    corrs: Array,
+    slack: float,
+) -> tuple[Array, Array, Array]:
+    """Better signs, the nearest allowed coefficients, and which signs were wrong.
+
+    A coefficient that has crossed zero or a bound leaves. An idle one that is pulled harder than
+    its penalty, by more than the `slack` for rounding, enters.
+    """
+    allowed = penalty.confine(coefs, signs)
+    leaving = allowed != coefs
+    if penalty.bounds is None:
+        entering, towards = np.abs(corrs) > l1 + slack, np.sign(corrs)
+    else:
+        violation = penalty.violation(allowed, penalty.pull(allowed, corrs, alphas), alphas)
+        entering, towards = np.abs(violation) > slack, entering_signs(allowed, violation)
+    entering &= signs == 0
+    return np.where(entering, towards, signs * ~leaving), allowed, leaving | entering
 
 
 def _forecast(before: Point, now: Point, alphas: Array) -> tuple[Array, Array]:

@@ -70,25 +70,50 @@ def duality_gap(
     mean_square: Array,
     entry: Array | float = 0.0,
     allowance: Array | None = None,
+    squared: bool = True,
 ) -> Array:
     """The objective less a lower bound on its minimum, for each row of coefficients.
 
     Pulls are first reduced by the allowance. `entry` speaks for the columns left out.
+    Unless the loss is `squared`, `mean_square` is the mean deviance.
     """
     with np.errstate(all="ignore"):
         if not (penalty.in_norm.any() or np.any(entry)):
             return _ridge_gap(penalty, alphas, coefs, pull, mean_square, allowance)
         dual_norm = np.fmax(penalty.dual_norms(pull, allowance).max(1, initial=0), entry)
         k = 1 / np.fmax(dual_norm / alphas, 1)
-    # The ridge counts as extra rows of the loss.
-    of_loss = squared_loss_gap(mean_square / 2 + alphas * penalty.ridge(coefs), k)
-    of_penalty = alphas * penalty.norm(coefs) - k * np.vecdot(pull, coefs)
-    return np.maximum(of_loss + of_penalty, 0)
+    of_loss = loss_gap(mean_square / 2, k, squared)
+    of_ridge = loss_gap(alphas * penalty.ridge(coefs), k)  # it counts as extra rows of squared loss
+    of_norm = alphas * penalty.norm(coefs) - k * np.vecdot(pull, coefs)
+    return np.maximum(of_loss + of_ridge + of_norm, 0)
 
 
-def squared_loss_gap(loss: Array, k: Array) -> Array:
-    """The mean of loss(η) + conjugate(k g) − k g η, with g the gradient, for `Gaussian`."""
-    return (1 - k) ** 2 * loss
+def loss_gap(loss: Array, k: Array, squared: bool = True) -> Array:
+    """The mean of loss(η) + conjugate(k g) − k g η, with g the gradient; or a bound on it.
+
+    For every family it is convex in k, 0 at 1 and the loss itself at 0. So it lies below that
+    chord, which costs no pass over the rows.
+    """
+    return (1 - k) ** 2 * loss if squared else (1 - k) * loss
+
+
+def deviance_gap(
+    penalty: Penalty,
+    alphas: Array,
+    coefs: Array,
+    pull: Array,
+    deviance: Array,
+    allowance: Array | None = None,
+) -> Array:
+    """The gap under any family, where the free coefficients are themselves only nearly optimal.
+
+    Each adds its pull times its distance from its optimum, which is counted as its size plus 1.
+    """
+    free = penalty.free
+    unsettled = np.abs(pull[:, free]) - (0 if allowance is None else allowance)
+    of_free = np.vecdot(np.maximum(unsettled, 0), 1 + np.abs(coefs[:, free]))
+    held = np.where(free, 0, pull)
+    return duality_gap(penalty, alphas, coefs, held, deviance, 0.0, allowance, False) + of_free
 
 
 def _ridge_gap(

@@ -33,6 +33,10 @@ class NetPenalty(Penalty):
     def norm(self, coefs: Array) -> Array:
         return np.abs(coefs) @ self.l1
 
+    def change(self, old: Array, new: Array) -> Array:
+        """value(new) − value(old), without losing a small difference to rounding."""
+        return (np.abs(new) - np.abs(old)) @ self.l1 + ((new - old) * (new + old)) @ self.l2 / 2
+
     @property
     def in_norm(self) -> Array:
         return self.l1 > 0
@@ -98,3 +102,7 @@ class NetPenalty(Penalty):
             np.append(self.bounds[1], np.inf),
         )
         return type(self)(np.append(self.l1, 0), np.append(self.l2, 0), bounds)
+
+    def repeated(self, count: int) -> Self:
+        """The same for each of several outputs, whose coefficients follow one another."""
+        return self if count == 1 else self.take(np.tile(np.arange(len(self.l1)), count))

@@ -27,8 +27,8 @@ def default_grid(solver: Solver, count: int, eps: float | None) -> Array:
     """From the alpha at which the first feature enters or, for ridge, across the spectrum."""
     if solver.objective.l1_ratio == 0:
         top, bottom = _ridge_ends(solver)
-        return geometric(top, eps or bottom / top, count)
-    top = max(point.alpha for point in solver.null_points)
+        return geometric(top * solver.curvature, eps or bottom / top, count)
+    top = solver.top
     if not top:  # nothing is left to explain, so any alpha gives the same fit
         return np.full(count, np.finfo(float).resolution)
     return geometric(top, eps or DEFAULT_EPS, count)

@@ -8,6 +8,7 @@ import numpy as np
 from shrinkage.data.problem import Problem
 from shrinkage.data.scaling import Scale
 from shrinkage.data.storage import Array
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.solvers.copies import later_copies
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.tolerances import PROMISED_GAP
@@ -18,6 +19,7 @@ class Objective:
     """What to minimise, apart from alpha, in the caller's units."""
 
     l1_ratio: float = 1.0
+    family: Family = GAUSSIAN
     summed: bool = False  # alpha weighs against RSS, as in `Ridge`, rather than RSS / n
     scale: Scale | None = None
     penalty_factor: Array | Callable[[Problem], Array] | None = None
@@ -27,6 +29,11 @@ class Objective:
     max_iter: int | None = None
     standard_target: bool = False  # the ridge part is divided by sd(y), so y's unit is immaterial
     first_of_copies: bool = False  # of identical columns, a lasso uses the first alone
+
+    @property
+    def is_squared(self) -> bool:
+        """Whether the loss is, so that moments stand in for the rows."""
+        return self.family == GAUSSIAN
 
     def on_plain_target(self, y_unit: float) -> tuple["Objective", float]:
         """The same penalty without `standard_target`, and what its alphas are multiplied by."""

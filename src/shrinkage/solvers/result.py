@@ -79,6 +79,7 @@ class Fits:
     null_loss: Array  # per target
     certified: Array
     steps: Array
+    losses: Array | None = None  # by alpha, half the mean deviance, unless the loss is squared
 
     def full_coefs(self) -> Array:
         return widened(self.coefs, self.index, self.features)
@@ -86,7 +87,8 @@ class Fits:
     def at(self, place: int) -> "Fits":
         """The fits at one of the alphas."""
         by_alpha = ("coefs", "intercepts", "gaps", "certified", "steps")
-        return replace(self, **{name: getattr(self, name)[:, [place]] for name in by_alpha})
+        own = {name: getattr(self, name)[:, [place]] for name in by_alpha}
+        return replace(self, losses=None, **own)
 
     def linear_predictor(self, X: Matrix) -> Array:
         """By target, alpha and row."""

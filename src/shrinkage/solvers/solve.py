@@ -18,7 +18,7 @@ import numpy as np
 from shrinkage import costs
 from shrinkage.data.level_problem import LevelProblem
 from shrinkage.data.problem import Problem
-from shrinkage.data.storage import ALL, EPS, Array
+from shrinkage.data.storage import ALL, EPS, Array, Index
 from shrinkage.solvers.certificate import certify
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.elimination import eliminate_path
@@ -53,6 +53,19 @@ class Solver:
     @cached_property
     def null_points(self) -> list[Point]:
         return [null_point(self.problem, self.penalty, t) for t in range(self.problem.targets)]
+
+    @property
+    def top(self) -> float:
+        """The alpha at which the first feature enters."""
+        return max(point.alpha for point in self.null_points)
+
+    @property
+    def curvature(self) -> float:
+        """Of a row's loss, in its linear predictor. A ridge is strong or weak beside it."""
+        return 1.0
+
+    def require_optimum(self) -> None:
+        """Raise an error if the target admits none. Under squared loss it always does."""
 
     def share_drawn(self, alpha: float) -> float:
         """The share of the columns that are pulled to enter the null model at this alpha."""
@@ -150,10 +163,7 @@ class Solver:
 
     def in_callers_units(self, solution: Solution) -> Fits:
         """Undo the scaling of the columns, and recover the intercepts that centring removed."""
-        problem, index = self.problem, solution.index
-        coefs = solution.coefs * problem.inverse_unit[index] + 0.0  # no negative zeros
-        if self.objective.bounds is not None:
-            index, coefs = ALL, self._exactly_within_bounds(solution, coefs)
+        problem, (index, coefs) = self.problem, self.on_callers_columns(solution)
         intercepts = problem.y_centre[:, None] - coefs @ problem.centre[index]
         variance, gaps = problem.y_unit**2, solution.gaps
         certified = solution.exact | (gaps <= self.objective.tol * variance[:, None])
@@ -167,6 +177,15 @@ class Solver:
             certified,
             solution.steps,
         )
+
+    def on_callers_columns(self, solution: Solution) -> tuple[Index, Array]:
+        """The slopes without the scaling of the columns, and which columns they cover."""
+        coefs = (
+            solution.coefs * self.problem.inverse_unit[solution.index] + 0.0
+        )  # no negative zeros
+        if self.objective.bounds is None:
+            return solution.index, coefs
+        return ALL, self._exactly_within_bounds(solution, coefs)
 
     def _exactly_within_bounds(self, solution: Solution, coefs: Array) -> Array:
         """All columns' coefficients. One that is at a bound gets the caller's very number."""

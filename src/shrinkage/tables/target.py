@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from shrinkage.data.storage import Array
-from shrinkage.families import FAMILIES
+from shrinkage.families import family_named
 from shrinkage.tables.record import Record
 
 LARGEST_LOG = 300  # keeps a wild extrapolation, and its square, finite
@@ -55,7 +55,7 @@ class Target(Record, frozen=True, kw_only=True):
 
     def unheld(self, eta: Array) -> Array:
         """The same, without the floor and the ceiling."""
-        return self.untransformed(FAMILIES[self.family].mean(eta))
+        return self.untransformed(family_named(self.family).mean(eta))
 
     def held(self, predictions: Array) -> Array:
         return np.clip(predictions, self.floor, self.ceiling)

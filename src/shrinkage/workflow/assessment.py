@@ -8,7 +8,6 @@ import numpy as np
 
 from shrinkage.data.rows import in_sample
 from shrinkage.data.storage import Array, Matrix, take
-from shrinkage.families import FAMILIES
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.parts import ROW
@@ -100,17 +99,17 @@ def _assessed(
 ) -> Assessment:
     """`total` is the number of rows in all batches."""
     target, weight = schema.target, schema.weights_of(batch.frame)
-    y, family = target.values(batch.frame), FAMILIES[target.family]
+    y = target.values(batch.frame)
     weight = tested * (1.0 if weight is None else weight)
     predictions = np.where(weight > 0, predictions, y)  # so that no wild one meets a weight of 0
-    deviances, rows = weight * family.deviance(y, predictions[CHOSEN]), batch.frame[ROW].to_numpy()
+    deviances, rows = weight * (y - predictions[CHOSEN]) ** 2, batch.frame[ROW].to_numpy()
     largest = np.argpartition(-deviances, WORST)[:WORST] if len(y) > WORST else range(len(y))
     worst = sorted(
         ((float(deviances[i]), batch.source, int(rows[i])) for i in largest), reverse=True
     )
     kept = (weight > 0) & in_sample(batch.start, len(batch), KEPT_PAIRS / total)
     pairs = np.column_stack([y[kept], predictions[CHOSEN, kept]])
-    return Assessment(ErrorSums.of(y, predictions, weight, family), worst, pairs)
+    return Assessment(ErrorSums.of(y, predictions, weight), worst, pairs)
 
 
 def _merged(parts: Sequence[Assessment]) -> Assessment:

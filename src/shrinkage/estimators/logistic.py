@@ -1,0 +1,50 @@
+"""Logistic regression at a given C."""
+
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from shrinkage.data.storage import Array, to_host
+from shrinkage.docstrings import documented_with
+from shrinkage.estimators.classifier import MEANINGS, Classifier
+from shrinkage.solvers.newton.solver import NewtonSolver
+
+
+@documented_with(
+    C="The weight of the loss against the penalty. inf leaves the penalty out.", **MEANINGS
+)
+@dataclass(eq=False, repr=False)
+class LogisticRegression(Classifier):
+    """Minimise C Σ log loss + l1_ratio ‖w‖₁ + (1 − l1_ratio) ‖w‖² / 2, for two classes or more.
+
+    >>> X, y = [[0], [1], [2], [3]], ["no", "no", "yes", "yes"]
+    >>> LogisticRegression().fit(X, y).predict_proba([[1.5], [3]]).round(2).tolist()
+    [[0.5, 0.5], [0.19, 0.81]]
+    """
+
+    penalty: str | None = "deprecated"
+    _: KW_ONLY
+    C: float = 1.0
+    l1_ratio: float = 0.0
+    warm_start: bool = False
+
+    @documented_with(**MEANINGS)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
+        """Fit the model, and return it."""
+        if not (isinstance(self.C, Real) and float(self.C) > 0):
+            raise ValueError(f"C must be a number above 0; got {self.C!r}.")
+        inputs, classes, _ = self._inputs(X, y, sample_weight, offset)
+        objective = self._objective(inputs, self.l1_ratio)
+        solver = NewtonSolver(inputs.dataset(self.fit_intercept, self.scale).problem(), objective)
+        alpha = 0.0 if self.penalty is None else 1 / self.C
+        start = self._warm_start(inputs.family.outputs, inputs.features)
+        self._keep(solver.fits(np.array([alpha]), start), inputs, classes)
+        return self
+
+    def _warm_start(self, outputs: int, features: int) -> Array | None:
+        if not (self.warm_start and "coef_" in vars(self)):
+            return None
+        last = np.column_stack([to_host(self.coef_), self.intercept_])
+        return last if last.shape == (outputs, features + 1) and np.isfinite(last).all() else None

@@ -1,0 +1,171 @@
+"""A path of alphas under one family, from rough to exact.
+
+1. A few *anchors* are fitted roughly, one after another, and on a sample if there are many rows.
+2. Every alpha starts on the line between its anchors, and all are finished as one stack.
+
+With many columns, each stack is solved on a working set, and then checked against all the others.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from shrinkage import costs
+from shrinkage.data.passes import Passes
+from shrinkage.data.storage import Array
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.newton.likelihood import Likelihood
+from shrinkage.solvers.newton.stack import Goal, Reached, Stack
+
+STRIDE = 0.5  # an anchor's alpha over the one before, where alphas are closer than that
+ROUGH_STEPS = 30
+DEEPEST_RUNG = 1e-9  # of the first alpha: below it, intermediate alphas are no help
+NEWCOMERS = 0.5  # of the active features: room for them in a working set, beyond the spare ones
+SPARE = 30
+CLOSE = 0.9  # of its penalty: a feature with this much pull at an anchor is held ready
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Rough fits at decreasing alphas."""
+
+    alphas: Array
+    coefs: Array
+    likely: Array | None = None  # by anchor and feature: whether it is active, or nearly
+
+    def starts(self, alphas: Array) -> Array:
+        """On the line between the two nearest."""
+        between = np.interp(-alphas, -self.alphas, np.arange(len(self.alphas)))
+        before = between.astype(int)
+        after, onward = np.minimum(before + 1, len(self.alphas) - 1), (between - before)[:, None]
+        return self.coefs[before] + onward * (self.coefs[after] - self.coefs[before])
+
+
+@dataclass(frozen=True)
+class PathSolver:
+    likelihood: Likelihood
+    on_features: NetPenalty  # of one output's slopes
+    null: Array  # the fit at every alpha from `top` up
+    null_corr: Array
+    top: float
+    goal: Goal
+
+    @cached_property
+    def penalty(self) -> NetPenalty:
+        return self._on_coefs(self.on_features)
+
+    @cached_property
+    def screens(self) -> bool:
+        """Whether working sets pay."""
+        likelihood, is_sparse = self.likelihood, bool(self.on_features.in_norm.any())
+        shape = likelihood.count, likelihood.features, likelihood.entries
+        return likelihood.held is not None and is_sparse and costs.screens_newton(*shape)
+
+    @cached_property
+    def rough(self) -> Goal:
+        return replace(self.goal, tol=0.0, max_steps=ROUGH_STEPS)
+
+    def anchors(self, alphas: Array) -> Passes[Anchors]:
+        """For these decreasing alphas, all below `top`."""
+        rungs = self._rungs(alphas)
+        known = [(self.top, self.null)] if np.isfinite(self.top) else []
+        hessian, entry = None, self._entry_alphas(self.null_corr[None])
+        likely = [entry >= CLOSE * self.top] * len(known)
+        for place, alpha in enumerate(rungs):
+            start, at = self._carried_on(known, alpha)[None], rungs[place : place + 1]
+            if self.screens:
+                found, entry = yield from self._screened(at, start, entry, self.rough)
+                likely.append(entry >= CLOSE * alpha)
+            else:
+                stack = Stack(self.likelihood, self.penalty, at, self.rough)
+                found = yield from stack.solve(start, self.null, hessian)
+            known.append((alpha, found.coefs[0]))
+            hessian = found.hessian
+        at, coefs = map(np.array, zip(*known, strict=True))
+        return Anchors(at, coefs, np.array(likely) if self.screens else None)
+
+    def refined(self, anchors: Anchors) -> Passes[Anchors]:
+        """Anchors from other rows, such as a sample or another fold, moved to these."""
+        below = anchors.alphas < self.top
+        alphas, starts = anchors.alphas[below], self.penalty.clip(anchors.coefs[below])
+        if len(alphas) < 2:
+            return replace(anchors, coefs=self.penalty.clip(anchors.coefs))
+        stack = Stack(self.likelihood, self.penalty, alphas, self.rough)
+        coefs = (yield from stack.solve(starts, self.null)).coefs
+        if not np.isfinite(self.top):
+            return Anchors(alphas, coefs)
+        return Anchors(np.append(self.top, alphas), np.vstack([self.null, coefs]))
+
+    def exact(self, alphas: Array, anchors: Anchors) -> Passes[list[Reached]]:
+        """The fits, in one run or more."""
+        starts = self.penalty.clip(anchors.starts(alphas))
+        if not self.screens or anchors.likely is None:
+            stack = Stack(self.likelihood, self.penalty, alphas, self.goal)
+            return [(yield from stack.solve(starts, self.null))]
+        runs = []
+        for place, (above, below) in enumerate(pairwise(anchors.alphas)):
+            if (run := (alphas < above) & (alphas >= below)).any():
+                wanted = np.where(anchors.likely[place : place + 2].any(0), np.inf, 0)
+                runs.append(
+                    (yield from self._screened(alphas[run], starts[run], wanted, self.goal))[0]
+                )
+        return runs
+
+    def _on_coefs(self, on_features: NetPenalty) -> NetPenalty:
+        return on_features.with_free_column().repeated(self.likelihood.frame.family.outputs)
+
+    def _rungs(self, alphas: Array) -> Array:
+        """The anchors' alphas. Working sets need short strides, even where no fit is wanted."""
+        rungs = [self.top]
+        while rungs[-1] > alphas[-1]:
+            below, reach = alphas[alphas < rungs[-1]], STRIDE * rungs[-1]
+            within = below[below >= reach]
+            needs_rung = self.screens and reach > DEEPEST_RUNG * self.top
+            rungs.append(within[-1] if len(within) else reach if needs_rung else below[0])
+        return np.array(rungs[1:])
+
+    def _carried_on(self, known: list[tuple[float, Array]], alpha: float) -> Array:
+        """A start on the line through the last two anchors, but no further than they are apart."""
+        if len(known) < 2:
+            return known[-1][1] if known else self.null
+        (first, earlier), (second, latest) = known[-2:]
+        onward = min((second - alpha) / (first - second) / np.sqrt(STRIDE), 1)
+        return self.penalty.confine(latest + onward * (latest - earlier), np.sign(latest))
+
+    def _by_feature(self, values: Array) -> Array:
+        """Rows of coefficients, as a row for each fit and output, without the intercepts."""
+        return values.reshape(-1, self.likelihood.features + 1)[:, :-1]
+
+    def _entry_alphas(self, corr: Array) -> Array:
+        """For each feature, the alpha below which some fit's pull would move it from zero."""
+        return self.on_features.entry_alphas(self._by_feature(corr)).max(0)
+
+    def _screened(
+        self, alphas: Array, starts: Array, priority: Array, goal: Goal
+    ) -> Passes[tuple[Reached, Array]]:
+        """The fits, and each feature's entry alpha. The first set is picked by `priority`."""
+        features, outputs = self.likelihood.features, self.likelihood.frame.family.outputs
+        held = self._by_feature(starts).any(0) | self._by_feature(self.null).any(0)
+        held |= ~self.on_features.in_norm | (priority == np.inf)
+        steps = np.zeros(len(alphas), int)
+        while True:
+            room = SPARE + int(NEWCOMERS * np.count_nonzero(held))
+            drawn = np.flatnonzero(~held & (priority > CLOSE * STRIDE * alphas[-1]))
+            held[drawn[np.argsort(-priority[drawn])[:room]]] = True
+            index = held.nonzero()[0]
+            places = (
+                np.append(index, features) + (features + 1) * np.arange(outputs)[:, None]
+            ).ravel()
+            penalty = self._on_coefs(self.on_features.take(index))
+            stack = Stack(self.likelihood.take(index), penalty, alphas, goal)
+            found = yield from stack.solve(starts[:, places], self.null[places])
+            starts, steps = np.zeros_like(starts), steps + found.steps
+            starts[:, places] = found.coefs
+            corr, _ = yield from self.likelihood.pulls(starts)
+            entry = self.on_features.entry_alphas(self._by_feature(corr))
+            excess = (entry / alphas.repeat(outputs)[:, None]).max(0)
+            if (excess[~held] <= (1 if goal.tol else 1 / CLOSE)).all():
+                return replace(found, coefs=starts, steps=steps, hessian=None), entry.max(0)
+            priority = np.where(excess > CLOSE, excess * alphas[-1], 0)

@@ -1,0 +1,225 @@
+"""The way in to Newton's method: one objective on one problem, under any other family."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shrinkage import costs
+from shrinkage.data.passes import Passes, alone
+from shrinkage.data.problem import Problem
+from shrinkage.data.storage import ALL, Array, is_sparse
+from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.newton.null_model import Survey, origin_of, sample_of, surveyed
+from shrinkage.solvers.newton.path import Anchors, PathSolver
+from shrinkage.solvers.newton.stack import Goal, NoOptimum, Reached, Stack
+from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.result import Fits, Solution
+from shrinkage.solvers.solve import Solver
+from shrinkage.solvers.tolerances import NEGLIGIBLE_GAP, TINY
+
+MAX_STEPS = 200  # for each alpha, unless the objective says
+NULL_GAP = NEGLIGIBLE_GAP / 100  # the null model sets the first alpha, and is the fit there
+
+
+@dataclass(frozen=True)
+class Prepared:
+    survey: Survey
+    path: PathSolver
+    null: Reached
+
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the null model has no optimum, as when a class has no rows."""
+        frame = self.survey.likelihood.frame
+        return frame.intercept and frame.family.is_at_edge(self.survey.means)
+
+
+class NewtonSolver(Solver):
+    """The problem gives the columns' statistics and the rows; its least squares go unused."""
+
+    def __init__(self, problem: Problem, objective: Objective) -> None:
+        super().__init__(problem, objective)
+        self.family, self.is_ridge = objective.family, False
+        self._prepared: Prepared | None = None
+
+    @property
+    def prepared(self) -> Prepared:
+        return alone(self.problem.source, self.prepare())
+
+    @property
+    def top(self) -> float:
+        return self.prepared.path.top * self.curvature
+
+    @property
+    def curvature(self) -> float:
+        return self.prepared.survey.unit
+
+    def fits(self, alphas: Array, start: Array | None = None) -> Fits:
+        """A `start` has a row for each output: the slopes, and then the intercept."""
+        self.require_optimum()
+        guide = None if start is None else Anchors(alphas[-1:], start.reshape(1, -1))
+        return alone(self.problem.source, self.job(alphas, guide))
+
+    def require_optimum(self) -> None:
+        if self.prepared.is_at_edge:
+            means = self.prepared.survey.means
+            cause = (
+                "a class has no rows" if len(means) > 1 else f"y is {means.item():g} in every row"
+            )
+            raise NoOptimum(f"There is no optimum: {cause}, which only an infinite intercept fits.")
+
+    def prepare(self) -> Passes[Prepared]:
+        """Survey the target and fit the null model, once."""
+        if self._prepared is None:
+            survey = yield from surveyed(self.problem, self.family)
+            self._prepared = yield from self._with_null_model(survey)
+        return self._prepared
+
+    def sketch(self, alphas: Array) -> Passes[Anchors | None]:
+        """Rough fits in the caller's units, to guide those to similar rows; None if they cannot."""
+        prepared = yield from self.prepare()
+        alphas = np.unique(alphas / self.curvature)[::-1]
+        alphas = alphas[(alphas > 0) & (alphas < prepared.path.top)]
+        if prepared.path.screens or prepared.is_at_edge or not len(alphas):
+            return None
+        anchors = yield from ((yield from self._on_sample(prepared)) or prepared.path).anchors(
+            alphas
+        )
+        return Anchors(anchors.alphas * self.curvature, self._plain(anchors.coefs))
+
+    def job(self, alphas: Array, guide: Anchors | None = None) -> Passes[Fits]:
+        """The fits. Where the null model has no optimum, they come as near as need be."""
+        prepared = yield from self.prepare()
+        path, unit = prepared.path, prepared.survey.unit
+        distinct, places = np.unique(-alphas / unit, return_inverse=True)
+        distinct = -distinct
+        is_constant = prepared.is_at_edge and self.family.outputs == 1
+        is_null = (distinct >= path.top) | is_constant
+        penalised = distinct[~is_null & (distinct > 0)]
+        runs = [prepared.null] * int(np.count_nonzero(is_null))
+        if len(penalised):
+            anchors = yield from self._anchors(prepared, penalised, guide)
+            runs += yield from path.exact(penalised, anchors)
+        if not is_null[-1] and distinct[-1] == 0:
+            free = NetPenalty.bounds_only(path.likelihood.width, path.penalty.bounds)
+            stack = Stack(path.likelihood, free, np.ones(1), path.goal)
+            start = runs[-1].coefs[-1:] if runs else path.null[None]
+            runs.append((yield from stack.solve(start, path.null)))
+        return self._as_fits(prepared, runs, places, alphas)
+
+    def _with_null_model(self, survey: Survey) -> Passes[Prepared]:
+        """The intercepts and the free features are fitted, and all others held nearest to 0."""
+        likelihood, outputs = survey.likelihood, self.family.outputs
+        penalty = self.penalty.with_free_column().repeated(outputs)
+        start = np.zeros((outputs, likelihood.features + 1))
+        start[:, -1] = survey.intercepts
+        start = penalty.clip(start.reshape(1, -1))
+        corr, losses = yield from likelihood.pulls(start, with_loss=True)
+        max_steps = self.objective.max_iter or MAX_STEPS
+        goal = Goal(max(losses.item(), 0), max(self.objective.tol, TINY), survey.offset, max_steps)
+        null = Reached(start, losses, np.zeros(1), np.ones(1, bool), np.zeros(1, int))
+        if np.abs(corr[0, penalty.free]).max() > goal.rounding(start).item():
+            lower, upper = (
+                np.where(penalty.free, b, start[0]) for b in penalty.bounds or (-np.inf, np.inf)
+            )
+            pinned = NetPenalty.bounds_only(likelihood.width, (lower, upper))
+            stack = Stack(
+                likelihood, pinned, np.ones(1), replace(goal, tol=NULL_GAP, max_steps=MAX_STEPS)
+            )
+            null = yield from stack.solve(start, start[0])
+            corr, goal = stack.corr, replace(goal, null_loss=max(null.losses.item(), 0))
+        corr = corr[0] * (np.abs(corr[0]) > goal.rounding(null.coefs))
+        top = float((penalty.entry_alphas(corr) * penalty.in_norm).max())
+        if (~penalty.in_norm & ~penalty.free).any():  # ridge leaves no coefficient at 0
+            top = np.inf
+        return Prepared(
+            survey, PathSolver(likelihood, self.penalty, null.coefs[0], corr, top, goal), null
+        )
+
+    def _anchors(self, prepared: Prepared, alphas: Array, guide: Anchors | None) -> Passes[Anchors]:
+        path = prepared.path
+        if path.screens:
+            return (yield from path.anchors(alphas))
+        if guide is not None:
+            rough = Anchors(guide.alphas / self.curvature, self._standard(guide.coefs))
+        elif on_sample := (yield from self._on_sample(prepared)):
+            rough = yield from on_sample.anchors(alphas)
+        elif len(alphas) == 1:
+            return Anchors(alphas, path.null[None])
+        else:
+            return (yield from path.anchors(alphas))
+        return (yield from path.refined(rough))
+
+    def _on_sample(self, prepared: Prepared) -> Passes[PathSolver | None]:
+        """The same problem on fewer rows, if that saves much."""
+        path, problem = prepared.path, self.problem
+        rows = costs.sample_rows(problem.count, path.likelihood.width, path.likelihood.held is None)
+        if rows is None:
+            return None
+        sample = yield from sample_of(prepared.survey, problem.weight, rows)
+        if not sample.count:
+            return None
+        _, losses = yield from sample.pulls(path.null[None], with_loss=True)
+        goal = replace(path.goal, null_loss=max(losses.item(), 0))
+        return replace(path, likelihood=sample, goal=goal)
+
+    @property
+    def _origin(self) -> Array:
+        held = self.prepared.survey.likelihood.held
+        return origin_of(self.problem, held is not None and is_sparse(held.X))
+
+    def _plain(self, coefs: Array) -> Array:
+        """Rows of coefficients, from unit-variance columns to the caller's."""
+        plain = coefs.reshape(-1, self.problem.features + 1).copy()
+        plain[:, :-1] *= self.problem.inverse_unit
+        plain[:, -1] -= plain[:, :-1] @ self._origin
+        return plain.reshape(coefs.shape)
+
+    def _standard(self, plain: Array) -> Array:
+        """The other way."""
+        coefs, inverse = (
+            plain.reshape(-1, self.problem.features + 1).copy(),
+            self.problem.inverse_unit,
+        )
+        coefs[:, -1] = (coefs[:, -1] + coefs[:, :-1] @ self._origin) * self.problem.intercept
+        coefs[:, :-1] *= (inverse > 0) / np.where(inverse > 0, inverse, 1)
+        return coefs.reshape(plain.shape)
+
+    def _as_fits(
+        self, prepared: Prepared, runs: Sequence[Reached], places: Array, alphas: Array
+    ) -> Fits:
+        outputs, unit = self.family.outputs, prepared.survey.unit
+        coefs, losses, gaps, certified, steps = (
+            np.concatenate([getattr(run, name) for run in runs])[places]
+            for name in ("coefs", "losses", "gaps", "certified", "steps")
+        )
+        coefs = coefs.reshape(len(places), outputs, -1).swapaxes(0, 1)
+        if outputs > 1:  # what all classes share changes no probability, and is left out if free
+            is_free = np.append(self.penalty.free, True) | (alphas[:, None] == 0)
+            is_free[:, :-1] &= self.penalty.bounds is None
+            coefs = coefs - coefs.mean(0) * is_free
+        gaps, certified, steps = (
+            each[None].repeat(outputs, 0) for each in (gaps * unit, certified, steps)
+        )
+        index, slopes = self.on_callers_columns(
+            Solution(ALL, coefs[..., :-1], gaps, certified, steps)
+        )
+        intercepts = coefs[..., -1] - slopes @ self._origin
+        null_loss = np.full(outputs, prepared.path.goal.null_loss * unit)
+        return Fits(
+            self.problem.features,
+            index,
+            slopes,
+            intercepts,
+            gaps,
+            null_loss,
+            certified,
+            steps,
+            losses * unit,
+        )
+
+
+def solver_for(problem: Problem, objective: Objective) -> Solver:
+    """The solver that the objective's family needs."""
+    return (Solver if objective.is_squared else NewtonSolver)(problem, objective)
