@@ -12,7 +12,8 @@ import numpy as np
 
 from shrinkage.data.passes import Passes, Question
 from shrinkage.data.rows import Batch, total
-from shrinkage.data.storage import Array, Matrix, is_sparse, product, scaled, shifted, to_host
+from shrinkage.data.storage import ALL, Array, Index, Matrix, on_device, scaled, to_host
+from shrinkage.solvers.newton.curvature import Operator
 from shrinkage.solvers.newton.likelihood import Frame, Likelihood
 from shrinkage.solvers.tolerances import JITTER
 
@@ -22,13 +23,17 @@ LEAST_ROOT = 1e-15  # of a row's weight: products of smaller ones would be slow,
 
 def hessians_at(likelihood: Likelihood, coefs: Array, precise: bool) -> Passes[Array]:
     """A square matrix for each fit."""
-    frame = likelihood.frame
-    asked = partial(_gram_sums, frame, coefs, likelihood.count, precise)
-    grams = yield from likelihood.ask(Question(asked, total))
-    grams /= likelihood.count
-    if not frame.intercept:
-        grams[..., -1] = grams[..., -1, :] = 0
-    found = assembled(grams, frame.family.outputs)
+    frame, count = likelihood.frame, likelihood.count
+    if likelihood.held is not None and likelihood.size.is_worth_copying:
+        block = frame.moved(likelihood.held)
+        weights = row_weights(frame, coefs, count, block)
+        grams = np.array(
+            [gram_of(likelihood.unit_matrix(precise), each) for each in weights], float
+        )
+    else:
+        asked = partial(_gram_sums, frame, coefs, count, precise)
+        grams = yield from likelihood.ask(Question(asked, total))
+    found = assembled(grams / count, frame.family.outputs)
     diagonals = np.einsum("fii->fi", found)
     diagonals *= 1 + (JITTER if precise else SINGLE_JITTER)
     return found
@@ -69,35 +74,17 @@ def _gram_sums(frame: Frame, coefs: Array, count: int, precise: bool, batch: Bat
     side = len(frame.origin) + 1
     grams = np.zeros((len(coefs) * pair_count(frame.family.outputs), side, side))
     for block in frame.blocks(batch, len(coefs)):
-        Z = unit_columns(frame, block.X, precise)
+        Z = frame.unit_matrix(block.X, precise)
         for gram, weights in zip(grams, row_weights(frame, coefs, count, block), strict=True):
-            add_gram(gram, Z, weights)
+            gram += gram_of(Z, weights)
     return grams
 
 
-def unit_columns(frame: Frame, X: Matrix, precise: bool) -> Matrix:
-    """Moved rows on unit-variance columns; for a NumPy array, with the ones after them."""
-    if not isinstance(X, np.ndarray):
-        centred = shifted(X, frame.centre if frame.centre.any() else None)
-        return scaled(centred, frame.inverse_unit, axis=1)
-    Z = np.empty((len(X), X.shape[1] + 1), float if precise else np.float32)
-    np.multiply(X - frame.centre, frame.inverse_unit, out=Z[:, :-1], casting="same_kind")
-    Z[:, -1] = 1
-    return Z
-
-
-def add_gram(gram: Array, Z: Matrix, weights: Array) -> None:
-    """Add the weighted products of the `unit_columns` and the ones."""
+def gram_of(Z: Matrix, weights: Array) -> Array:
+    """Z' diag(weights) Z, in the precision of Z."""
     root = np.maximum(np.sqrt(weights), LEAST_ROOT)
-    if isinstance(Z, np.ndarray):
-        rooted = Z * root.astype(Z.dtype)[:, None]
-        gram += rooted.T @ rooted
-        return
-    rooted = scaled(Z, root)
-    border = root @ rooted if is_sparse(Z) else product(root, rooted)
-    gram[:-1, :-1] += to_host(rooted.T @ rooted)
-    gram[-1] += np.append(border, root @ root)
-    gram[:-1, -1] += border
+    rooted = scaled(Z, root if on_device(Z) else root.astype(Z.dtype))
+    return to_host(rooted.T @ rooted)
 
 
 class Library:
@@ -107,19 +94,45 @@ class Library:
         """`positions` rise along the stack, by as much as the Hessian is likely to change."""
         self.positions, self.known = positions, known
 
-    def blended(self, fits: Array) -> Array:
-        """For each of these rising places, a blend of the nearest Hessian on each side."""
-        places = np.array(sorted(self.known))
-        first = max(int(np.searchsorted(places, fits[0], "right")) - 1, 0)
-        places = places[first : np.searchsorted(places, fits[-1]) + 1]
-        nearby = np.array([self.known[place] for place in places.tolist()])
-        between = np.interp(self.positions[fits], self.positions[places], np.arange(len(places)))
-        shares = np.maximum(1 - np.abs(between[:, None] - np.arange(len(places))), 0)
+    def add(self, places: Array, hessians: Array, unfinished: Array) -> None:
+        """Also forget the Hessians that none of the unfinished fits would blend."""
+        self.known |= zip(places.tolist(), hessians, strict=True)
+        if len(self.known) > len(places):
+            self.known = {place: self.known[place] for place in self._shares(unfinished)[0]}
+
+    def blended(self, fits: Array, index: Index = ALL) -> Array:
+        """For each of these places, a blend of the nearest Hessian on each side."""
+
+        def of_index(hessian: Array) -> Array:
+            return hessian if isinstance(index, slice) else hessian.take(index, 0).take(index, 1)
+
+        if len(self.known) == 1 == len(fits):
+            return of_index(next(iter(self.known.values())))[None]
+        places, shares = self._shares(fits)
+        nearby = np.array([of_index(self.known[place]) for place in places])
         return (shares @ nearby.reshape(len(places), -1)).reshape(-1, *nearby.shape[1:])
 
-    def keep_for(self, fits: Array) -> None:
-        """Forget the Hessians that none of these fits would blend."""
+    def curvature(self, fits: Array) -> tuple[Operator, Array]:
+        """The products of those blends, which are never formed; and their diagonals."""
+        places, shares = self._shares(fits)
+        blending = [slice(own[0], own[-1] + 1) for own in map(np.flatnonzero, shares.T)]
+        parts = [
+            (self.known[place], rows, own[rows, None])
+            for place, rows, own in zip(places, blending, shares.T, strict=True)
+        ]
+
+        def times(steps: Array) -> Array:
+            found = np.zeros_like(steps)
+            for hessian, rows, share in parts:
+                found[rows] += share * (steps[rows] @ hessian)
+            return found
+
+        return times, shares @ np.array([self.known[place].diagonal() for place in places])
+
+    def _shares(self, fits: Array) -> tuple[list[int], Array]:
+        """The places of the Hessians that these fits blend, and by fit the share of each."""
         places = np.array(sorted(self.known))
-        before, after = np.searchsorted(places, fits, "right") - 1, np.searchsorted(places, fits)
-        needed = places[np.concatenate([before, after]).clip(0, len(places) - 1)]
-        self.known = {place: self.known[place] for place in set(needed.tolist())}
+        between = np.interp(self.positions[fits], self.positions[places], np.arange(len(places)))
+        shares = np.maximum(1 - np.abs(between[:, None] - np.arange(len(places))), 0)
+        used = shares.any(0)
+        return places[used].tolist(), shares[:, used]

@@ -11,21 +11,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from shrinkage import costs
 from shrinkage.data.levels import LevelMatrix
 from shrinkage.data.passes import Passes, Question
 from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import (
     Array,
     Matrix,
+    beside,
     blocks_of,
     is_sparse,
+    namespace,
     product,
+    scaled,
     shifted,
     take,
     to_host,
 )
 from shrinkage.families import Family
+from shrinkage.solvers.newton.size import Size
 
 CACHED_PREDICTIONS = 2**16  # of a block of rows, which then stay in the processor's cache
 CACHED_ENTRIES = 2**18  # of X, likewise, between its two products
@@ -80,15 +83,12 @@ class Frame:
         slopes = coefs[:, :-1] * self.inverse_unit
         return slopes, coefs[:, -1] - slopes @ self.centre
 
-    def forward(self, plain: tuple[Array, Array], X: Matrix) -> Array:
-        """The predictor without its offset, by fit, output and row."""
-        slopes, intercepts = plain
+    def predictor(self, plain: tuple[Array, Array], block: Batch) -> Array:
+        """By fit, output and row."""
+        (slopes, intercepts), X = plain, block.X
         eta = (X @ slopes.T).T if is_sparse(X) else product(slopes, X.T)
         eta += intercepts[:, None]
-        return eta.reshape(-1, self.family.outputs, X.shape[0])
-
-    def predictor(self, plain: tuple[Array, Array], block: Batch) -> Array:
-        eta = self.forward(plain, block.X)
+        eta = eta.reshape(-1, self.family.outputs, len(block))
         return eta if block.offset is None else np.add(eta, block.offset.T, out=eta)
 
     def backward(self, values: Array, X: Matrix) -> Array:
@@ -108,6 +108,25 @@ class Frame:
     @cached_property
     def _factors(self) -> Array:
         return np.append(self.inverse_unit, self.intercept) / self.divisor
+
+    def unit_matrix(self, X: Matrix, precise: bool) -> Matrix:
+        """Moved rows written out on unit-variance columns, with the intercept's after them."""
+        kind, ones = (
+            float if precise else np.float32,
+            np.full((X.shape[0], 1), 1.0 * self.intercept),
+        )
+        if isinstance(X, np.ndarray):
+            Z = np.empty((len(X), X.shape[1] + 1), kind)
+            np.multiply(X - self.centre, self.inverse_unit, out=Z[:, :-1], casting="same_kind")
+            Z[:, -1:] = ones
+            return Z
+        if is_sparse(X):
+            from scipy.sparse import hstack
+
+            Z = scaled(X, self.inverse_unit, axis=1)
+            return hstack([Z, type(Z)(ones)], format=Z.format, dtype=kind)
+        Z = scaled(shifted(X, self.centre), self.inverse_unit, axis=1)
+        return namespace(X).concat([Z, beside(X, ones)], axis=1)
 
     def gradient_sums(self, coefs: Array, with_loss: bool, batch: Batch) -> tuple[Array, Array]:
         plain = self.on_plain_columns(coefs)
@@ -142,12 +161,22 @@ class Likelihood:
         """Of a row of coefficients."""
         return self.frame.family.outputs * (self.features + 1)
 
-    @property
-    def entries(self) -> int:
-        """What a product with X costs, in entries of a dense matrix."""
-        X = self.held.X if self.held else None
-        stored = getattr(X, "nnz", None)
-        return self.count * self.features if stored is None else costs.DENSE_ENTRIES * stored
+    @cached_property
+    def size(self) -> Size:
+        stored = getattr(self.held.X if self.held else None, "nnz", None)
+        return Size(self.count, self.features, self.frame.family.outputs, stored)
+
+    def unit_matrix(self, precise: bool) -> Matrix:
+        """Of the rows that are held."""
+        assert self.held is not None
+        if precise not in self._written_out:
+            moved = self.frame.moved(self.held).X
+            self._written_out[precise] = self.frame.unit_matrix(moved, precise)
+        return self._written_out[precise]
+
+    @cached_property
+    def _written_out(self) -> dict[bool, Matrix]:
+        return {}
 
     def ask(self, question: Question) -> Passes[Any]:
         return question.function(self.held) if self.held is not None else (yield question)
@@ -164,7 +193,7 @@ class Likelihood:
         """On some columns of rows that are held."""
         assert self.held is not None
         frame, X = self.frame.take(index), take(self.held.X, index, axis=1)
-        if is_sparse(X) and costs.is_better_dense(self.count, len(index), X.nnz):
+        if is_sparse(X) and Size(self.count, len(index), 1, X.nnz).is_better_dense:
             X = to_host(X)
         held = frame.moved(replace(self.held, X=X))
         frame = replace(frame, origin=frame.centre, shift=None)

@@ -12,7 +12,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from shrinkage import costs
 from shrinkage.data.passes import Passes
 from shrinkage.data.storage import Array
 from shrinkage.solvers.elastic_net import NetPenalty
@@ -60,8 +59,7 @@ class PathSolver:
     def screens(self) -> bool:
         """Whether working sets pay."""
         likelihood, is_sparse = self.likelihood, bool(self.on_features.in_norm.any())
-        shape = likelihood.count, likelihood.features, likelihood.entries
-        return likelihood.held is not None and is_sparse and costs.screens_newton(*shape)
+        return likelihood.held is not None and is_sparse and likelihood.size.screens
 
     @cached_property
     def rough(self) -> Goal:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage import costs
 from shrinkage.data.passes import Passes, alone
-from shrinkage.data.problem import Problem
+from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import ALL, Array, is_sparse
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.newton.null_model import Survey, origin_of, sample_of, surveyed
 from shrinkage.solvers.newton.path import Anchors, PathSolver
+from shrinkage.solvers.newton.rotation import in_span_of_rows
 from shrinkage.solvers.newton.stack import Goal, NoOptimum, Reached, Stack
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.result import Fits, Solution
@@ -81,7 +81,12 @@ class NewtonSolver(Solver):
         prepared = yield from self.prepare()
         alphas = np.unique(alphas / self.curvature)[::-1]
         alphas = alphas[(alphas > 0) & (alphas < prepared.path.top)]
-        if prepared.path.screens or prepared.is_at_edge or not len(alphas):
+        if (
+            prepared.path.screens
+            or prepared.is_at_edge
+            or not len(alphas)
+            or self._rotates(len(alphas))
+        ):
             return None
         anchors = yield from ((yield from self._on_sample(prepared)) or prepared.path).anchors(
             alphas
@@ -141,6 +146,8 @@ class NewtonSolver(Solver):
         path = prepared.path
         if path.screens:
             return (yield from path.anchors(alphas))
+        if self._rotates(len(alphas)) and isinstance(self.problem, DesignProblem):
+            return (yield from in_span_of_rows(self.problem, path, alphas))
         if guide is not None:
             rough = Anchors(guide.alphas / self.curvature, self._standard(guide.coefs))
         elif on_sample := (yield from self._on_sample(prepared)):
@@ -151,10 +158,15 @@ class NewtonSolver(Solver):
             return (yield from path.anchors(alphas))
         return (yield from path.refined(rough))
 
+    def _rotates(self, fits: int) -> bool:
+        penalty, likelihood = self.penalty, self.prepared.survey.likelihood
+        is_ridge = penalty.l2.all() and not penalty.in_norm.any() and penalty.bounds is None
+        return bool(is_ridge and self.problem.inverse_unit.any()) and likelihood.size.rotates(fits)
+
     def _on_sample(self, prepared: Prepared) -> Passes[PathSolver | None]:
         """The same problem on fewer rows, if that saves much."""
         path, problem = prepared.path, self.problem
-        rows = costs.sample_rows(problem.count, path.likelihood.width, path.likelihood.held is None)
+        rows = path.likelihood.size.sample_rows(in_batches=path.likelihood.held is None)
         if rows is None:
             return None
         sample = yield from sample_of(prepared.survey, problem.weight, rows)

@@ -76,7 +76,7 @@ class Stack:
 
     def solve(self, starts: Array, null: Array, hessian: Array | None = None) -> Passes[Reached]:
         """From a start for each alpha. One that is worse than the `null` point gives way to it."""
-        steering = Steering(self.likelihood, starts, hessian)
+        steering = Steering(self.likelihood, starts, hessian, rough=not self.goal.tol)
         yield from self._begin(starts, null)
         trials = self.coefs.copy()
         moved = open_fits = np.arange(len(starts))  # those that have just moved; all unfinished
@@ -148,13 +148,18 @@ class Stack:
         rates = np.minimum(violations / self.violations[fits] + TINY, 0.99)
         self.violations[fits] = violations + TINY
         # The digits still wanted, and the steps that they take at this rate and at a good one.
-        wanted = np.minimum((self.goal.tol or ROUGH_MOVE**2) * unit / (violations + TINY), rates)
+        wanted = np.minimum(
+            self.goal.tol * unit / (violations + TINY) if self.goal.tol else FRESH_RATE, rates
+        )
         wasted = np.log(wanted + TINY) * (1 / np.log(rates) - 1 / np.log(FRESH_RATE))
         share = np.clip(np.sqrt(violations / (unit + TINY)), TIGHTEST_SHARE, LOOSEST_SHARE)
+        share = np.maximum(
+            share, np.minimum(LOOSEST_SHARE * wanted, LOOSEST_SHARE) * bool(self.goal.tol)
+        )
         damping = self.damping[fits] * violations + JITTER
         left = ~self.certified[fits]
-        by_fit = fits, alphas, coefs, corr, damping, share, np.maximum(wasted, 0)
-        return Standing(*(by_fit if left.all() else (each[left] for each in by_fit)))
+        now = Standing(fits, alphas[:, None], coefs, corr, damping[:, None], share, wasted.clip(0))
+        return now if left.all() else now.take(left)
 
     def _certify(self, fits: Array, pull: Array, settled: Array, rounding: Array) -> None:
         """Fits that are `settled` meet the optimality conditions to rounding."""

@@ -1,90 +1,155 @@
-"""Where each fit of a stack should go next, and which fits get a Hessian of their own for that."""
+"""Where each fit of a stack should go next, by the cheapest method that the stack's size allows.
 
-from dataclasses import dataclass
+few columns           Hessians for a few of the fits, blended for all; exact block pivoting
+more, and many rows   the same Hessians; conjugate gradients
+else                  no Hessians, but products with X; conjugate gradients
+"""
+
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from shrinkage import costs
 from shrinkage.data.passes import Passes
-from shrinkage.data.storage import Array, blocks_of
+from shrinkage.data.storage import ALL, Array, Index, blocks_of
 from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.newton.curvature import Preconditioner, curvature_on_rows
 from shrinkage.solvers.newton.hessians import Library, hessians_at
-from shrinkage.solvers.newton.iteration import curvature_on_rows, iterated
+from shrinkage.solvers.newton.iteration import Iteration
 from shrinkage.solvers.newton.likelihood import Likelihood
 from shrinkage.solvers.newton.pivoting import DenseSystems, pivoted
+from shrinkage.solvers.newton.size import ITERATED_FITS, PIVOTED_WIDTH
 
 STACKED_ENTRIES = 2**18  # of the blended Hessians that are solved together
 KEPT_ENTRIES = 2**23  # of the Hessians that one pass forms
-ITERATED_PREDICTIONS = 2**21  # by fit, output and row, of the fits that iterate together
+ITERATED_PREDICTIONS = 2**22  # by fit, output and row, of the fits that iterate together
+CLOSE = 0.7  # of its penalty: a coefficient with less pull is unlikely to enter in one step
+BLEND_ERROR = 0.01  # so a step on blended Hessians need be no more exact
+MOST_SETBACKS = 2  # of one iteration, after which the stack pivots
 DRIFT = 0.25  # of the coefficients, between the fits that get the first Hessians
-FIRST_HESSIANS = 12
+FIRST_HESSIANS, FIRST_ROUGH_HESSIANS = 12, 4
 
 
 @dataclass(frozen=True)
 class Standing:
-    """The unfinished fits of a stack. Each array has a row for each."""
+    """Some unfinished fits of a stack. Each array has a row for each."""
 
     places: Array
-    alphas: Array
+    alphas: Array  # as a column
     coefs: Array
     corr: Array
-    damping: Array
+    damping: Array  # a ridge on the step, as a column
     share: Array  # of the violation, that an inexact step may leave
     wasted: Array  # steps that a better Hessian would save
 
+    def drawn(self, penalty: NetPenalty, share: float) -> Array:
+        """By fit, the coefficients that are not 0, or are pulled by this share of their penalty."""
+        return (self.coefs != 0) | (np.abs(self.corr) >= share * self.alphas * penalty.l1)
+
+    def take(self, fits: Index) -> "Standing":
+        return Standing(*(getattr(self, each.name)[fits] for each in fields(self)))
+
 
 class Steering:
-    """One stack's Hessians, or its products with X where those are cheaper."""
+    """One stack's Hessians and preconditioners."""
 
-    def __init__(self, likelihood: Likelihood, starts: Array, earlier: Array | None) -> None:
+    def __init__(
+        self, likelihood: Likelihood, starts: Array, earlier: Array | None, rough: bool
+    ) -> None:
         """An `earlier` Hessian, from a fit nearby, serves until it proves poor."""
-        self.likelihood = likelihood
-        shape = likelihood.count, likelihood.entries, likelihood.width
-        self.by_products = likelihood.held is not None and not costs.forms_hessians(*shape)
-        self.price = costs.hessian_price(*shape)
-        moves = np.linalg.norm(np.diff(starts, axis=0, prepend=starts[:1]), axis=1)
-        positions = (moves + 1e-9).cumsum()
-        self.library = Library(positions, {} if earlier is None else {0: earlier})
+        self.likelihood, self.size = likelihood, likelihood.size
+        self.on_rows = likelihood.held is not None and self.size.iterates_on_rows(len(starts))
+        self.first_hessians = FIRST_ROUGH_HESSIANS if rough else FIRST_HESSIANS
+        moves = np.linalg.norm(starts[1:] - starts[:-1], axis=1) + 1e-9
+        is_worth_keeping = earlier is not None and self.size.hessian_price > 1
+        known = {0: earlier} if earlier is not None and is_worth_keeping else {}
+        self.library = Library(np.append(0, moves.cumsum()), known)
+        self._pivots = False  # whatever the number of columns
+        self._preconditioners: dict[int, Preconditioner] = {}
 
     @property
     def last_hessian(self) -> Array | None:
         known = self.library.known
         return known[max(known)] if known else None
 
-    def goals(self, penalty: NetPenalty, now: Standing, precise: bool) -> Passes[Array]:
-        """The minimum of each fit's model. `precise` asks for new Hessians in float64."""
-        likelihood, goals = self.likelihood, np.empty_like(now.coefs)
-        alphas, damping = now.alphas[:, None], now.damping[:, None]
-        if self.by_products:
-            outputs = likelihood.frame.family.outputs
-            for fits in blocks_of(
-                len(goals), 1 + ITERATED_PREDICTIONS // likelihood.count // outputs
-            ):
-                ridge = alphas[fits] * penalty.l2 + damping[fits]
-                curvature = curvature_on_rows(likelihood, now.coefs[fits], ridge)
-                model = alphas[fits], damping[fits], now.coefs[fits], now.corr[fits]
-                goals[fits] = iterated(curvature, penalty, *model, now.share[fits])
-            return goals
-        if len(renewed := self._to_renew(now)):
-            found = yield from hessians_at(likelihood, now.coefs[renewed], precise)
-            self.library.known |= zip(now.places[renewed].tolist(), found, strict=True)
-            self.library.keep_for(now.places)
-        for fits in blocks_of(len(goals), 1 + STACKED_ENTRIES // likelihood.width**2):
-            systems = DenseSystems(self.library.blended(now.places[fits]))
-            model = alphas[fits], damping[fits], now.coefs[fits], now.corr[fits]
-            goals[fits] = pivoted(systems, penalty, *model)
+    def goals(self, penalty: NetPenalty, now: Standing, struggling: bool) -> Passes[Array]:
+        """The minimum of each fit's model. `struggling` fits get the most exact method there is."""
+        size, wanted = self.size, now.drawn(penalty, CLOSE).any(0)
+        self._pivots |= struggling and size.can_factorise
+        if self._pivots or not self.on_rows:
+            yield from self._renew(now, precise=struggling)
+        if self._pivots or (not self.on_rows and np.count_nonzero(wanted) <= PIVOTED_WIDTH):
+            length = 1 + STACKED_ENTRIES // min(size.width, 2 * int(wanted.sum()) + 1) ** 2
+            groups = map(now.take, blocks_of(len(now.places), length))
+            return np.concatenate([self._pivoted(penalty, each) for each in groups])
+        predictions = size.rows * size.outputs if self.on_rows else 1
+        group_of = now.places // min(ITERATED_FITS, 1 + ITERATED_PREDICTIONS // predictions)
+        goals = []
+        for group in np.unique(group_of).tolist():
+            own = now.take(group_of == group)
+            goals.append((yield from self._iterated(penalty, own, group, struggling)))
+        return np.concatenate(goals)
+
+    def _pivoted(self, penalty: NetPenalty, now: Standing) -> Array:
+        """Among many columns, those that are far from entering sit this step out."""
+        is_small = self.size.width <= PIVOTED_WIDTH / 2
+        index = ALL if is_small else np.flatnonzero(now.drawn(penalty, CLOSE).any(0))
+        systems, goals = DenseSystems(self.library.blended(now.places, index)), now.coefs.copy()
+        point = now.coefs[:, index], now.corr[:, index]
+        goals[:, index] = pivoted(systems, penalty.take(index), now.alphas, now.damping, *point)
         return goals
 
-    def _to_renew(self, now: Standing) -> Array:
+    def _iterated(
+        self, penalty: NetPenalty, now: Standing, group: int, precise: bool
+    ) -> Passes[Array]:
+        """Products are rented until they have cost as much as an inverse, which is then bought."""
+        ridge, middle = now.alphas * penalty.l2 + now.damping, len(now.places) // 2
+        if self.on_rows:
+            times, diagonal = curvature_on_rows(self.likelihood, now.coefs, precise)
+        else:
+            times, diagonal = self.library.curvature(now.places)
+        preconditioner = self._preconditioners.setdefault(group, Preconditioner())
+        active = np.flatnonzero(now.drawn(penalty, 1)[middle])
+        price = self.size.inverse_price(len(active), len(now.places), self.on_rows)
+        if preconditioner.products >= price:
+            if self.on_rows:
+                (hessian,) = yield from hessians_at(self.likelihood, now.coefs[[middle]], precise)
+                block = hessian.take(active, 0).take(active, 1)
+            else:
+                (block,) = self.library.blended(now.places[[middle]], active)
+            preconditioner.invert(block, active, ridge[middle, active])
+        iteration = Iteration(
+            times,
+            preconditioner.with_diagonal(diagonal + ridge),
+            penalty,
+            now.alphas,
+            now.damping,
+            most_products=price - preconditioner.products,
+        )
+        goals = iteration.goals(
+            now.coefs, now.corr, now.share.clip(0 if self.on_rows else BLEND_ERROR)
+        )
+        self._pivots |= iteration.setbacks > MOST_SETBACKS and self.size.can_factorise
+        preconditioner.products += iteration.products
+        return goals
+
+    def _renew(self, now: Standing, precise: bool) -> Passes[None]:
         """A Hessian is formed wherever neighbouring fits have wasted its price between them."""
-        most = 1 + KEPT_ENTRIES // self.likelihood.width**2
-        if not self.library.known:
-            positions = self.library.positions[now.places]
-            count = min(1 + round(np.ptp(positions) / DRIFT), FIRST_HESSIANS, most)
-            evenly = (
-                np.linspace(positions[0], positions[-1], count) if count > 1 else [positions.mean()]
-            )
-            return np.unique(np.abs(positions - np.array(evenly)[:, None]).argmin(1))
-        due = np.minimum(now.wasted / self.price, 1)
-        due *= most / max(due.sum(), most)
-        return np.flatnonzero(np.diff(np.floor(due.cumsum() + 0.5), prepend=0))
+        most = 1 + KEPT_ENTRIES // self.size.width**2
+        if self.library.known:
+            due = np.minimum(now.wasted / self.size.hessian_price, 1)
+            due *= most / max(due.sum(), most)
+            fits = np.flatnonzero(np.diff(np.floor(due.cumsum() + 0.5), prepend=0))
+        else:
+            fits = _spread(self.library.positions[now.places], min(self.first_hessians, most))
+        if len(fits):
+            found = yield from hessians_at(self.likelihood, now.coefs[fits], precise)
+            self.library.add(now.places[fits], found, now.places)
+
+
+def _spread(positions: Array, most: int) -> Array:
+    """The places of up to so many positions, about `DRIFT` apart."""
+    count = min(1 + round((positions[-1] - positions[0]) / DRIFT), most)
+    if count == 1:
+        return np.array([len(positions) // 2])
+    evenly = np.linspace(positions[0], positions[-1], count)
+    return np.unique(np.abs(positions - evenly[:, None]).argmin(1))

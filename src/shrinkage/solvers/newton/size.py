@@ -1,0 +1,112 @@
+"""The choices of method within Newton's, from a problem's size. `costs.py` gives the unit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from shrinkage.costs import DENSE_ENTRIES, DENSE_LIMIT, SCREENED_SETS, SPARE, STREAMED
+
+PIVOTED_WIDTH = (
+    160  # coefficients in play, up to which a factorisation for each fit is cheaper than iterating
+)
+ITERATED_FITS = 16  # neighbours that iterate together, and share a preconditioner
+COPIED_ENTRIES = 2**23
+SINGLE = 0.6  # of a product's cost, in single precision
+SOLVE, INVERSE, SPECTRUM = 1.0, 2.7, 8  # times the cube of a matrix's side
+PER_PREDICTION = 150  # the exponential and the other steps, for each row and fit
+SCALED = 40  # an entry of X, which is scaled for each Hessian
+SPARSE_PAIR = 300  # two stored entries of a row, in a sparse Gram matrix
+SPARSE_PRODUCT = 35  # a stored entry, in a product with a stack
+PYTHON = 2e6  # around a Hessian, or around a product of conjugate gradients
+STEP_PYTHON = 5e5  # for each fit's step
+PRODUCTS_PER_FIT, FITS_PER_HESSIAN = 25, 5  # as they usually come out
+SAMPLED_PER_COEFFICIENT, FEWEST_SAMPLED = 30, 3000
+
+
+@dataclass(frozen=True)
+class Size:
+    rows: int
+    features: int
+    outputs: int
+    stored: int | None  # the entries of sparse X
+
+    @property
+    def width(self) -> int:
+        """Of a row of coefficients."""
+        return self.outputs * (self.features + 1)
+
+    @property
+    def can_factorise(self) -> bool:
+        return self.width <= DENSE_LIMIT // 2
+
+    @property
+    def is_worth_copying(self) -> bool:
+        """Whether X is small enough to keep once more, in single precision."""
+        return self.stored is not None or self.rows * self.features <= COPIED_ENTRIES
+
+    @property
+    def is_better_dense(self) -> bool:
+        return self.rows * self.features <= DENSE_ENTRIES * (self.stored or 0)
+
+    @property
+    def screens(self) -> bool:
+        """Whether working sets pay. Where there are many rows, long stacks pay more."""
+        return self.features > (SPARE if self.rows < 10 * self.features else SCREENED_SETS * SPARE)
+
+    def _products(self, fits: int) -> float:
+        """With X and back, for so many fits together."""
+        columns = fits * self.outputs
+        if self.stored is None:
+            return 2 * self.rows * self.features * (columns + STREAMED / 2) + PYTHON
+        return 2 * self.stored * SPARSE_PRODUCT * (columns + 1) + PYTHON
+
+    @cached_property
+    def _hessian(self) -> float:
+        pairs, side = max(self.outputs * (self.outputs - 1) // 2, 1), self.features + 1
+        if self.stored is None:
+            return pairs * (self.rows * side * (SCALED + 0.7 * side) + PYTHON)
+        return pairs * (SPARSE_PAIR * (self.stored**2 / self.rows + self.stored) + 20 * PYTHON)
+
+    @cached_property
+    def hessian_price(self) -> float:
+        """In steps of one fit."""
+        gradient = self._products(9) / 9 + PER_PREDICTION * self.rows * self.outputs
+        return self._hessian / (
+            gradient + SOLVE * min(self.width, PIVOTED_WIDTH) * self.width**2 + STEP_PYTHON
+        )
+
+    def iterates_on_rows(self, fits: int) -> bool:
+        """Whether products with X cost less than the Hessians that would stand in for them."""
+        if not self.can_factorise:
+            return True
+        hessians = (1.5 + fits / FITS_PER_HESSIAN) * self._hessian
+        hessians += PRODUCTS_PER_FIT * self.width**2 * (2 * fits + 2 * STREAMED)
+        together = min(fits, ITERATED_FITS)
+        products = PRODUCTS_PER_FIT * fits / together * SINGLE * self._products(together)
+        return self.width > PIVOTED_WIDTH and self.is_worth_copying and products < hessians
+
+    def rotates(self, fits: int) -> bool:
+        """Whether ridge should move to the rows' own space, of as many columns as there are rows."""
+        rotation = self.rows**2 * (self.features + SPECTRUM * self.rows)
+        is_wide = self.stored is None and 2 * self.rows < self.features
+        return is_wide and rotation < 2 * PRODUCTS_PER_FIT * (
+            fits / ITERATED_FITS + 1
+        ) * self._products(min(fits, ITERATED_FITS))
+
+    def inverse_price(self, active: int, fits: int, on_rows: bool) -> float:
+        """Of a preconditioner for so many fits, in their products."""
+        if self.width > DENSE_LIMIT:
+            return float("inf")
+        applying = active**2 * (fits + STREAMED / 2)
+        product = (
+            self._products(fits) if on_rows else self.width**2 * (2 * fits + STREAMED) + PYTHON
+        )
+        if applying > 2 * product:  # it would make each product much dearer
+            return float("inf")
+        return (INVERSE * active**3 + on_rows * self._hessian) / product + PRODUCTS_PER_FIT / 2
+
+    def sample_rows(self, in_batches: bool) -> int | None:
+        """How many rows the first, rough fits look at; None for all."""
+        wanted = max(SAMPLED_PER_COEFFICIENT * self.width, FEWEST_SAMPLED)
+        if in_batches or self.rows > 3 * wanted:
+            return min(wanted, DENSE_LIMIT**2 // self.features)
+        return None
