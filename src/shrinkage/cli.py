@@ -122,7 +122,7 @@ def predict(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write CSV with one prediction for each row."""
+    """Write CSV with one prediction for each row; for classes, also their probabilities."""
     if (row is None) == (not data):
         raise ValueError("Give either a file of rows or --row.")
     check_outputs([output], [model, *files_of(data).tables])

@@ -99,6 +99,9 @@ class Gaussian(Family):
     def is_at_edge(self, mean: Values) -> bool:
         return False
 
+    def deviance(self, y: Values, eta: Values) -> Values:
+        return (y - eta) ** 2
+
 
 class Binomial(Family):
     """Logistic regression: y is a yes or a no, or a share of yeses, and η its log odds."""

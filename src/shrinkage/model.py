@@ -1,5 +1,6 @@
 """A fitted model for tables: it predicts, scores, describes and saves itself."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -13,34 +14,23 @@ from msgspec import to_builtins
 
 from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented_with
-from shrinkage.report.text import coefficients, effects, headline
+from shrinkage.report.text import coefficients, effects, errors_line, headline, ranked_effects
 from shrinkage.tables.names import counted
-from shrinkage.tables.schema import TIMES
-from shrinkage.text import SHOWN_ROWS, figure, html_summary
+from shrinkage.text import SHOWN_ROWS, html_summary
 from shrinkage.workflow.assessment import assess_on
 from shrinkage.workflow.model_file import Details, Saved, as_json, read_model
 from shrinkage.workflow.new_data import new_table
 from shrinkage.workflow.outputs import atomic, check_outputs
-from shrinkage.workflow.predicting import EFFECT, predicted_batches
-from shrinkage.workflow.predictors import Predictor, Predictors
+from shrinkage.workflow.predicting import EFFECT, predicted_batches, predictors_of
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import FileOptions, FileSettings, texts
 
 Value = TypeVar("Value")
 SUMMARY = (
-    *(
-        "target",
-        "log_target",
-        "rows",
-        "model",
-        "terms",
-        "alpha",
-        "l1_ratio",
-        "gamma",
-        "scale",
-        "gap",
-    ),
-    *("intercept", "coefficients", "method", "rmse", "mae", "r2", "baseline_rmse"),
+    *("target", "family", "classes", "log_target", "rows", "model", "terms", "alpha", "l1_ratio"),
+    *("gamma", "scale", "gap", "intercept", "coefficients", "method"),
+    *("rmse", "mae", "r2", "baseline_rmse", "deviance", "baseline_deviance"),
+    *("log_loss", "baseline_log_loss", "accuracy", "auc", "confusion"),
     *("effects", "comparison", "stability", "notes"),
 )
 documented = documented_with(
@@ -71,6 +61,7 @@ class Model:
     """A model of one column of a table, as `shrinkage.fit` and `shrinkage.load` return it.
 
     Its attributes, such as `rmse`, `coefficients` and `notes`, are the entries of `summary()`.
+    A measure of error that does not suit the target is None.
 
     Examples
     --------
@@ -94,12 +85,40 @@ class Model:
     gamma = Field[float]("gamma", "The share of the lasso in a relaxed lasso; otherwise 1.")
     scale = Field[str]("scale", "The scaling that the penalty applied to.")
     gap = Field[float]("gap", "The duality gap, as a share of the null model's loss.")
-    intercept = Field[float]("intercept", "The intercept.")
+    family = Field[str]("schema.target.family", "The loss, such as 'gaussian' or 'binomial'.")
     method = Field[str]("accuracy.method", "How the errors were measured, in words.")
     rmse = Field[float]("accuracy.rmse", "The root mean squared error on held-out rows.")
     mae = Field[float]("accuracy.mae", "The mean absolute error on held-out rows.")
     r2 = Field[float]("accuracy.r2", "The share of variance explained on held-out rows.")
     baseline_rmse = Field[float]("accuracy.baseline_rmse", "The RMSE of predicting the mean.")
+    deviance = Field[float]("accuracy.deviance", "The mean deviance on held-out rows.")
+    baseline_deviance = Field[float]("accuracy.baseline_deviance", "That of predicting the mean.")
+    log_loss = Field[float]("accuracy.log_loss", "The mean log loss on held-out rows.")
+    baseline_log_loss = Field[float]("accuracy.baseline_log_loss", "That of the classes' shares.")
+    accuracy = Field[float]("accuracy.accuracy", "The share of held-out rows classified rightly.")
+    auc = Field[float]("accuracy.auc", "For two classes, the area under the held-out ROC curve.")
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The sorted classes, if any: booleans or whole numbers if they spell such, or text."""
+        labels = self.saved.schema.target.classes
+        if [label.lower() for label in labels] == ["false", "true"]:
+            return [False, True]
+        are_whole = all(re.fullmatch(r"-?\d{1,18}(\.0*)?", label) for label in labels)
+        return (
+            [int(label.partition(".")[0]) for label in labels] if are_whole else [*labels]
+        ) or None
+
+    @property
+    def confusion(self) -> list[list[float]] | None:
+        """The held-out rows of each class, by the class that they were given."""
+        return [list(row) for row in self.saved.accuracy.confusion] or None
+
+    @property
+    def intercept(self) -> Any:
+        """The intercept; with more than two classes, a list of one for each."""
+        intercepts = [own.intercept for _, own in self.saved.outputs()]
+        return intercepts if len(intercepts) > 1 else intercepts[0]
 
     @property
     def log_target(self) -> bool:
@@ -108,18 +127,29 @@ class Model:
 
     @property
     def coefficients(self) -> dict[str, float]:
-        """Each encoded column's coefficient, in the columns' own units."""
-        return dict(zip(self.saved.schema.labels(), self.saved.coefficients, strict=True))
+        """Each encoded column's coefficient, in the columns' own units.
+
+        With more than two classes each has its own, under a name such as `age [setosa]`.
+        """
+        labels = self.saved.schema.labels()
+        return {
+            label + ending: value
+            for ending, own in self.saved.outputs()
+            for label, value in zip(labels, own.coefficients, strict=True)
+        }
 
     @property
     def comparison(self) -> list[dict[str, Any]]:
-        """For each one compared: `model`, `terms`, `log_target`, `alpha`, `nonzero` and `rmse`."""
-        return to_builtins(self.saved.comparison)
+        """For each one compared: `model`, `terms`, `log_target`, `alpha`, `nonzero`, its error."""
+        return [
+            {name: value for name, value in each.items() if value is not None}
+            for each in to_builtins(self.saved.comparison)
+        ]
 
     @property
     def effects(self) -> dict[str, float]:
         """The standard deviation of what each input column or pair adds, the largest first."""
-        return {TIMES.join(effect.columns): effect.size for effect in self.saved.effects}
+        return {each.name: each.effect.size for each in ranked_effects(self.saved)}
 
     @property
     def stability(self) -> dict[str, Any] | None:
@@ -139,11 +169,12 @@ class Model:
         return {name: value for name in SUMMARY if (value := getattr(self, name)) is not None}
 
     def __repr__(self) -> str:
-        return f"<{self.model} model of {self.target!r}, RMSE {self.rmse:.4g}>"
+        measure = self.saved.schema.target.measure_in_words
+        return f"<{self.model} model of {self.target!r}, {measure} {self.saved.error:.4g}>"
 
     def _repr_html_(self) -> str:
         """For a notebook: the errors, the largest effects and the notes."""
-        facts = f"RMSE {figure(self.rmse)}, against {figure(self.baseline_rmse)} for the mean."
+        facts = errors_line(self.saved.accuracy.figures())
         rows: Sequence[Sequence[object]]
         if self.terms == "linear":
             headings = ["Feature", "Coefficient", "Per std. dev."]
@@ -157,10 +188,21 @@ class Model:
     def predict(
         self, data: Any, *, interval: float | None = None, **options: Unpack[FileOptions]
     ) -> Array:
-        """One prediction per row. With `interval`, three columns: prediction, lower and upper."""
-        frames = list(self.predict_batches(data, interval=interval, **options))
-        values = pl.concat(frames).to_numpy(writable=True, order="c")
+        """One prediction or class per row. With `interval`: prediction, lower and upper."""
+        frame = pl.concat(self.predict_batches(data, interval=interval, **options))
+        if classes := self.classes:
+            labels = self.saved.schema.target.classes
+            return np.array(classes)[frame["prediction"].cast(pl.Enum(labels)).to_physical()]
+        values = frame.to_numpy(writable=True, order="c")
         return values[:, 0] if interval is None else values
+
+    @documented
+    def predict_proba(self, data: Any, **options: Unpack[FileOptions]) -> Array:
+        """By row, the probability of each of the `classes`."""
+        if not self.classes:
+            raise ValueError(f"{self.target!r} is a number, and has no classes. Use predict.")
+        frame = pl.concat(self.predict_batches(data, **options))
+        return frame[:, 1:].to_numpy(writable=True, order="c")
 
     @documented
     def explain(self, data: Any, **options: Unpack[FileOptions]) -> pl.DataFrame:
@@ -168,8 +210,11 @@ class Model:
 
         The first column, `(base)`, is that of the average training row. A row's entries sum to its
         prediction, or under `log_target` to its logarithm, before any floor or ceiling applies.
+        Under another family they sum to the log odds, or to the logarithm of the mean. With more
+        than two classes, each has such columns, which sum to its score.
         """
-        frame = pl.concat(self.predict_batches(data, explain=True, **options))[:, 1:]
+        frame = pl.concat(self.predict_batches(data, explain=True, **options))
+        frame = frame[:, 1 + len(self.classes or ()) :]
         return frame.rename(lambda name: name.removesuffix(EFFECT))
 
     @documented
@@ -201,14 +246,13 @@ class Model:
         progress: bool = False,
         **options: Unpack[FileOptions],
     ) -> dict[str, Any]:
-        """For rows with a target: `rows`, `rmse`, `mae`, `r2`, `baseline_rmse` and `notes`."""
+        """For rows with a target: `rows`, `notes`, and the measures of error that suit it."""
         saved, settings = self.saved, FileSettings.of(**options)
-        predictor = Predictor(saved.schema, np.array(saved.coefficients), saved.intercept)
         with new_table(data, saved.schema, settings, Runner(progress), True, target) as table:
-            found = assess_on(table, Predictors(predictor, [], saved.target_mean))
+            found = assess_on(table, predictors_of(saved))
         left_out = table.survey.left_out
         notes = [f"Left out {counted(left_out, 'row')} without a target."] if left_out else []
-        return {"rows": found.errors.rows, **found.figures(), "notes": notes}
+        return {"rows": found.rows, **found.figures(), "notes": notes}
 
     @documented
     def save(self, path: str | PathLike[str]) -> None:

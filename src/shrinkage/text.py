@@ -45,3 +45,8 @@ def html_summary(
     table = f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>" if rows else ""
     listed = f"<ul>{''.join(cell('li', note) for note in notes)}</ul>" if notes else ""
     return f"<div>{cell('strong', title)}{cell('p', facts)}{table}{listed}</div>"
+
+
+def capitalised(words: str) -> str:
+    """With a capital first, and the other letters as they are."""
+    return words[:1].upper() + words[1:]

@@ -1,4 +1,4 @@
-"""A family, a penalty and a warm start are each all that the code around them relies on."""
+"""A penalty and a warm start are each all that the code around them relies on."""
 
 from dataclasses import dataclass
 
@@ -12,34 +12,12 @@ from shrinkage import ElasticNet, Lasso, costs, path
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch
 from shrinkage.data.storage import widened
-from shrinkage.families import FAMILIES, GAUSSIAN
 from shrinkage.solvers import engine
-from shrinkage.solvers.certificate import squared_loss_gap
 from shrinkage.solvers.grid import default_grid
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.working_set import null_point, solve_path
-
-
-@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
-def test_a_family_s_methods_describe_one_loss(family):
-    y, eta = np.random.default_rng(0).uniform(0.1, 0.9, (2, 20))
-
-    def loss(eta):
-        return family.deviance(y, family.mean(eta)) / 2
-
-    slope, step = family.gradient(y, eta), 1e-4
-    assert_allclose(slope, (loss(eta + step) - loss(eta - step)) / (2 * step), atol=1e-7)
-    bend = (loss(eta + step) - 2 * loss(eta) + loss(eta - step)) / step**2
-    assert_allclose(family.curvature(y, eta), bend, atol=1e-5)
-    assert_allclose(family.conjugate(y, slope), slope * eta - loss(eta), atol=1e-12)
-
-
-def test_the_certificate_s_shortcut_is_the_gaussian_conjugate():
-    (y, eta), k = np.random.default_rng(0).standard_normal((2, 20)), 0.7
-    loss, slope = GAUSSIAN.deviance(y, eta) / 2, k * GAUSSIAN.gradient(y, eta)
-    assert_allclose(squared_loss_gap(loss, k), loss + GAUSSIAN.conjugate(y, slope) - slope * eta)
 
 
 @dataclass

@@ -72,11 +72,15 @@ class Dataset:
         moments = self.moments_in(folds)
         if moments is None:
             raise ValueError(NO_ROWS)
-        if isinstance(moments, LevelMoments):
-            if costs.keeps_levels_apart(moments.layout.width, moments.layout.largest):
-                return LevelProblem(moments, self.rows_in(folds))
-            moments = moments.written_out()
-        return GramProblem(moments, self.intercept, self.rows_in(folds))
+        rows = self.rows_in(folds)
+        if not isinstance(moments, LevelMoments):
+            return GramProblem(moments, self.intercept, rows)
+        if costs.keeps_levels_apart(moments.layout.width, moments.layout.largest):
+            problem: Problem = LevelProblem(moments, rows)
+        else:
+            problem = GramProblem(moments.written_out(), self.intercept, rows)
+        problem.layout = moments.layout
+        return problem
 
 
 def _moments_by_fold(folds: int, ranges: bool, batch: Batch) -> list[AnyMoments | None]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from shrinkage.data.columns import Columns, GramColumns, RowColumns, SparseColumns
 from shrinkage.data.design import Design, centring
+from shrinkage.data.levels import Layout
 from shrinkage.data.moments import Moments, require_finite
 from shrinkage.data.rows import Batch, Rows, sampled
 from shrinkage.data.scaling import Scale, deviation_of, scaling
@@ -23,6 +24,7 @@ class Problem(ABC):
     xy: Array  # Z'y, one row per target
     sparse = False
     entries = 0  # that a sparse X stores
+    layout: Layout | None = None  # if the source gives a `LevelMatrix`
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from shrinkage.checks import checked_count, require_choice
 from shrinkage.data.conversion import numbers
 from shrinkage.data.dataset import Dataset
-from shrinkage.data.storage import Array
+from shrinkage.data.storage import Array, blocks_of
 from shrinkage.docstrings import documented_with
 from shrinkage.estimators.class_scoring import class_measure
 from shrinkage.estimators.classifier import MEANINGS, Classifier
@@ -82,13 +82,12 @@ class LogisticRegressionCV(Classifier):
         candidates = [Candidate(self._objective(inputs, ratio), 1 / Cs[rising]) for ratio in ratios]
         ranges = self.scale == "minmax"
         dataset, splits = splits_of(self.cv, inputs, y, groups, self.fit_intercept, ranges)
-        by_split: list[list[Fits]] = []
+        kept: list[Fits] = []
         # As in scikit-learn, the classes' weights bear on the fits and not on their scores.
         unweighted = None if factors is None else partial(weighted_by_class, 1 / factors)
-        judge = DevianceValidation(
-            splits, class_measure(self.scoring, classes), by_split, unweighted
-        )
+        judge = DevianceValidation(splits, class_measure(self.scoring, classes), kept, unweighted)
         (curves,), shortfall = tune(judge, candidates)
+        by_split = [kept[own] for own in blocks_of(len(kept), len(candidates))]
         warn_if_short(shortfall, "A fit used to choose C")
         if all(np.isnan(curve.mean).all() for curve in curves):
             raise ValueError(f"scoring={self.scoring!r} is undefined on a fold. Use fewer folds.")

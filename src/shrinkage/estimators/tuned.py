@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shrinkage.checks import require_choice
-from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented
 from shrinkage.estimators.arguments import checked_inputs
@@ -30,7 +29,7 @@ from shrinkage.selection.curve import EVERYTHING, ChoiceRule, Curve, View
 from shrinkage.selection.foldless import METHODS, Foldless
 from shrinkage.selection.tuning import Candidate, Choice, Judge, choose, tune
 from shrinkage.solvers.grid import default_grid
-from shrinkage.solvers.newton.solver import solver_for
+from shrinkage.solvers.newton.solver import ready_solvers
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
 
@@ -90,14 +89,14 @@ class TunedModel(LinearModel):
         judge: Judge
         if isinstance(cv, str) and cv in METHODS:
             self._require_foldless(cv, objectives, groups, measure)
-            solvers = _solvers(inputs.dataset(self.fit_intercept, self.scale), objectives)
+            solvers = ready_solvers(
+                inputs.dataset(self.fit_intercept, self.scale).problem(), objectives
+            )
             judge = Foldless(solvers, cv, measure)
         else:
             options = self.fit_intercept, self.scale == "minmax", measure
             dataset, judge = cross_validation_of(cv, inputs, y, groups, *options)
-            solvers = _solvers(dataset, objectives)
-        for solver in solvers:
-            solver.require_optimum()
+            solvers = ready_solvers(dataset.problem(), objectives)
         candidates = [self._candidate(solver, grid) for solver in solvers]
         curves, shortfall = tune(judge, candidates, views, equal_lengths=True)
         warn_if_short(shortfall, "A fit used to choose alpha")
@@ -130,8 +129,3 @@ class TunedModel(LinearModel):
         vars(self).pop("mse_path_", None)
         if self._measures_squared_error:
             self.mse_path_: Array = np.squeeze([curve.errors for curve in curves])
-
-
-def _solvers(dataset: Dataset, objectives: list[Objective]) -> list[Solver]:
-    problem = dataset.problem()
-    return [solver_for(problem, objective) for objective in objectives]

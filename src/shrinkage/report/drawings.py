@@ -20,6 +20,7 @@ PERCENT_SPAN = 1.5  # of the logarithm: a wider span is marked in factors
 HISTOGRAM_SHARE = 0.2  # of the drawing's height
 ROUND_STEPS = [1, 2, 5, 10]
 MOST_DOTS = 600
+ROOM = 1.1  # times the largest probability
 LONGEST_TITLE, LONGEST_LEVEL = 40, 14
 
 
@@ -69,6 +70,16 @@ def draw_surface(
     _mark_effects(ax.figure.colorbar(mesh, ax=ax).ax.yaxis, target)
 
 
+def draw_calibration(points: list[tuple[float, float]], ax: Axes) -> None:
+    """Predicted probabilities against how often they came true. Honest ones lie on the line."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=1)
+    ax.plot(*np.transpose(points), "o-", color=BLUE, clip_on=False)
+    reach = min(ROOM * np.max(points), 1) or 1
+    ax.set(xlim=(0, reach), ylim=(0, reach), xlabel="predicted probability")
+    ax.set_ylabel("share that came true")
+
+
 def _rows(first: Axis, second: Axis, samples: list[Array | None]) -> Array | None:
     """Two numbers' values in the sampled rows that lie within the drawing."""
     x, y = samples
@@ -103,7 +114,7 @@ def _mark_effects(ruler: Ruler, target: Target) -> None:
     """An effect on the logarithm is marked as the percentage, or the factor, that it makes."""
     low, high = sorted(ruler.get_view_interval())
     round_values = MaxNLocator(TICKS + 1, steps=ROUND_STEPS).tick_values
-    if not target.transform:
+    if not target.is_multiplicative:
         marks = {v: "+" * int(v > 0) + figure(v) for v in round_values(low, high)}
     elif high - low < PERCENT_SPAN:
         changes = round_values(*np.expm1([low, high]))
@@ -115,4 +126,8 @@ def _mark_effects(ruler: Ruler, target: Target) -> None:
         marks = {power * np.log(base): f"×{base**power:.3g}" for power in powers}
     marks = {place: text for place, text in marks.items() if low <= place <= high}
     ruler.set_ticks(list(marks), list(marks.values()))
-    ruler.set_label_text(f"change in {visible(target.name, LONGEST_NAME)}", parse_math=False)
+    changed = f"odds of {target.classes[-1]}" if target.classes else target.name
+    changed = (
+        f"odds of {changed}" if target.family == "binomial" and not target.classes else changed
+    )
+    ruler.set_label_text(f"change in {visible(changed, LONGEST_NAME)}", parse_math=False)

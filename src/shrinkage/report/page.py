@@ -12,16 +12,25 @@ import matplotlib.style
 import numpy as np
 from jinja2 import Environment
 from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from shrinkage import plots
-from shrinkage.report.drawings import draw_curve, draw_surface
-from shrinkage.report.shapes import Shapes
-from shrinkage.report.text import coefficients, compared_name, effects, gain, headline, is_chosen
+from shrinkage.report.drawings import draw_calibration, draw_curve, draw_surface
+from shrinkage.report.text import (
+    cards,
+    coefficients,
+    compared_name,
+    effects,
+    effects_are,
+    gain,
+    headline,
+    is_chosen,
+    ranked_effects,
+    ratio_heading,
+)
 from shrinkage.selection.curve import Curve
 from shrinkage.tables.schema import TIMES
-from shrinkage.text import figure, visible
+from shrinkage.text import capitalised, figure, visible
 from shrinkage.workflow.intervals import bounds, margins
 from shrinkage.workflow.model_file import Details, Saved
 
@@ -36,10 +45,17 @@ def page(saved: Saved, details: Details) -> str:
     )
     environment.filters["figure"] = figure
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
+    target = saved.schema.target
     return template.render(
         saved=saved,
         headline=headline(saved),
         gain=gain(saved),
+        cards=cards(saved.accuracy.figures()),
+        measure=target.measure_in_words,
+        heading=capitalised(target.measure_in_words),
+        confusion=list(zip(target.classes, saved.accuracy.confusion, strict=False)),
+        effects_are=effects_are(target),
+        ratio=ratio_heading(target),
         comparison=[(compared_name(saved, m), is_chosen(saved, m), m) for m in saved.comparison],
         effects=effects(saved, SHOWN_EFFECTS) if saved.terms != "linear" else [],
         coefficients=[each for each in coefficients(saved) if each.value or each.frequency],
@@ -67,25 +83,40 @@ def _shapes(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[...,
     """The curves of the columns that add most, and then the surfaces of the pairs that do."""
     if saved.terms == "linear":
         return
-    shapes, target = Shapes(saved), saved.schema.target
-    columns = [each.columns[0] for each in saved.effects if len(each.columns) == 1]
-    for axis, curve in shapes.curves(columns[:DRAWN_CURVES])[:DRAWN_CURVES]:
-        yield axis.title, partial(draw_curve, axis, curve, target)
-    pairs = (each.columns for each in saved.effects if len(each.columns) == 2)
-    for first, second, heights in map(shapes.surface, islice(pairs, DRAWN_PAIRS)):
+    ranked = ranked_effects(saved)
+    curves = (
+        (name.removeprefix(effect.columns[0]), shapes.saved.schema.target, *curve)
+        for name, effect, shapes in ranked
+        if len(effect.columns) == 1
+        for curve in shapes.curves(effect.columns)
+    )
+    for ending, target, axis, curve in islice(curves, DRAWN_CURVES):
+        yield axis.title + ending, partial(draw_curve, axis, curve, target)
+    pairs = (each for each in ranked if len(each.effect.columns) == 2)
+    for name, effect, shapes in islice(pairs, DRAWN_PAIRS):
+        first, second, heights = shapes.surface(effect.columns)
         samples = [details.samples.get(axis.column.name) for axis in (first, second)]
         yield (
-            first.title + TIMES + second.title,
-            partial(draw_surface, first, second, heights, target, samples),
+            first.title + TIMES + second.title + name.removeprefix(TIMES.join(effect.columns)),
+            partial(draw_surface, first, second, heights, shapes.saved.schema.target, samples),
         )
 
 
-def _drawings(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[..., Axes]]]:
+def _drawings(saved: Saved, details: Details) -> Iterator[tuple[str, Callable[..., object]]]:
     labels = saved.schema.labels()
-    sizes = np.multiply(saved.coefficients, saved.deviations)
-    if sizes.any() and saved.terms == "linear":
-        measure = "change in the prediction per standard deviation"
-        yield "Largest effects", partial(plots.plot_effects, sizes, labels, measure=measure)
+    if saved.accuracy.calibration:
+        yield "Held-out rows: calibration", partial(draw_calibration, saved.accuracy.calibration)
+    used = [each for each in coefficients(saved) if each.value]
+    if used and saved.terms == "linear":
+        target, sizes = saved.schema.target, [each.per_deviation for each in used]
+        scale = (
+            "prediction" if target.is_squared else "log mean" if target.has_log_link else "log odds"
+        )
+        names, measure = (
+            [each.name for each in used],
+            f"change in the {scale} per standard deviation",
+        )
+        yield "Largest effects", partial(plots.plot_effects, sizes, names, measure=measure)
     if saved.curve:
         alphas, mean, spread = np.array(
             [saved.curve.alphas, saved.curve.mean, saved.curve.standard_error]

@@ -6,11 +6,23 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shrinkage.report.text import coefficients, compared_name, effects, gain, headline, shortlist
-from shrinkage.text import figure, visible
+from shrinkage.report.text import (
+    coefficients,
+    compared_name,
+    effects,
+    effects_are,
+    errors_line,
+    gain,
+    headline,
+    ranked_effects,
+    ratio_heading,
+    shortlist,
+)
+from shrinkage.text import capitalised, figure, visible
 from shrinkage.workflow.model_file import Saved
 
 SCREEN_ROWS, LONGEST_NAME, LONGEST_EFFECT = 8, 40, 31
+SCREEN_CLASSES, LONGEST_CLASS = 5, 14
 
 
 def _console() -> Console:
@@ -27,32 +39,37 @@ def _table(headings: list[str], rows: list[list[str]], text_last: bool = False) 
     return table
 
 
-def _errors(rmse: float, mae: float, r2: float, baseline_rmse: float, **_: Any) -> str:
-    return (
-        f"RMSE {figure(rmse)} (predicting the mean: {figure(baseline_rmse)})   "
-        f"MAE {figure(mae)}   R² {r2:.3f}"
-    )
-
-
 def print_model(saved: Saved, everything: bool) -> None:
     """One screen, or with `everything` each effect and each coefficient that is not zero."""
-    console, accuracy = _console(), saved.accuracy
+    console, accuracy, target = _console(), saved.accuracy, saved.schema.target
     console.print(visible(headline(saved)), style="bold", soft_wrap=True)
-    console.print(_errors(accuracy.rmse, accuracy.mae, accuracy.r2, accuracy.baseline_rmse))
+    console.print(errors_line(accuracy.figures()))
     if gained := gain(saved):
         console.print(gained, soft_wrap=True)
     console.print(visible(f"Measured on {accuracy.method}."), style="dim")
     if len(saved.comparison) > 1:
         rows = [
-            [visible(compared_name(saved, m)), figure(m.rmse), figure(m.alpha), f"{m.nonzero:,}"]
+            [visible(compared_name(saved, m)), figure(m.error), figure(m.alpha), f"{m.nonzero:,}"]
             for m in (saved.comparison if everything else shortlist(saved))
         ]
-        console.print("", _table(["Model", "RMSE", "Alpha", "Features"], rows))
+        console.print(
+            "", _table(["Model", capitalised(target.measure_in_words), "Alpha", "Features"], rows)
+        )
+    if target.classes and (everything or len(target.classes) <= SCREEN_CLASSES):
+        _print_confusion(console, target.classes, accuracy.confusion)
+    if meaning := effects_are(target):
+        console.print("", visible(meaning), sep="\n", style="dim", soft_wrap=True)
     if saved.terms != "linear":
         _print_effects(console, saved, everything)
     if saved.terms == "linear" or saved.stability or everything:
         _print_coefficients(console, saved, everything)
     _print_notes(console, saved.notes)
+
+
+def _print_confusion(console: Console, classes: list[str], confusion: list[list[float]]) -> None:
+    names = [visible(label, LONGEST_CLASS) for label in classes]
+    rows = [[name, *map(figure, row)] for name, row in zip(names, confusion, strict=False)]
+    console.print("", _table(["Actual \\ predicted", *names], rows))
 
 
 def _how_many(count: int, everything: bool) -> int:
@@ -65,38 +82,39 @@ def _print_remainder(console: Console, count: int) -> None:
 
 
 def _print_effects(console: Console, saved: Saved, everything: bool) -> None:
-    longest, shown = (
-        None if everything else LONGEST_EFFECT,
-        _how_many(len(saved.effects), everything),
-    )
+    count, longest = len(ranked_effects(saved)), None if everything else LONGEST_EFFECT
+    shown = _how_many(count, everything)
     rows = [
         [visible(effect.name, longest), effect.size, visible(effect.shape, longest)]
         for effect in effects(saved, shown)
     ]
     console.print("", _table(["Column or pair", "Typical effect", "Shape"], rows, text_last=True))
-    _print_remainder(console, len(saved.effects) - shown)
+    _print_remainder(console, count - shown)
 
 
 def _print_coefficients(console: Console, saved: Saved, everything: bool) -> None:
     used = [each for each in coefficients(saved) if each.value]
-    shown = used[: _how_many(len(used), everything)]
+    shown, ratio = used[: _how_many(len(used), everything)], ratio_heading(saved.schema.target)
     rows = [
         [
             visible(each.name, None if everything else LONGEST_NAME),
             figure(each.value),
             figure(each.per_deviation),
         ]
+        + [figure(each.ratio)] * bool(ratio)
         + ([] if each.frequency is None else [f"{each.frequency:.0%}"])
         for each in shown
     ]
-    headings = ["Feature", "Coefficient", "Per std. dev."] + ["Selected"] * bool(saved.stability)
-    console.print("", _table(headings, [*rows, ["(intercept)", figure(saved.intercept)]]))
+    headings = ["Feature", "Coefficient", "Per std. dev.", *filter(None, [ratio])]
+    headings += ["Selected"] * bool(saved.stability)
+    rows += [[visible(f"(intercept){end}"), figure(own.intercept)] for end, own in saved.outputs()]
+    console.print("", _table(headings, rows))
     _print_remainder(console, len(used) - len(shown))
 
 
 def print_score(score: dict[str, Any]) -> None:
     console = _console()
-    console.print(f"{score['rows']:,} rows   {_errors(**score)}")
+    console.print(f"{score['rows']:,} rows   {errors_line(score)}")
     _print_notes(console, score["notes"])
 
 

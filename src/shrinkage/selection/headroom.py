@@ -56,10 +56,10 @@ def error_within_reach(
     return np.where(unknown & (held_back or not squared), -np.inf, reach)[:, None]
 
 
-def deviance_within_reach(solver: Solver, fits: Fits, alpha: float, error: float) -> Array | None:
-    """The same under another family, where the least training error is not known.
+def is_held_back(solver: Solver, fits: Fits, alpha: float) -> bool | None:
+    """Under another family: whether some column has yet to have its turn at the last alpha.
 
-    So the grid goes on while the error still falls, or a column has yet to have its turn.
+    The least training error is not known there. None means that no weaker penalty is of any use.
     """
     assert fits.losses is not None
     used, null_loss = solver.problem.inverse_unit > 0, fits.null_loss[0]
@@ -71,7 +71,7 @@ def deviance_within_reach(solver: Solver, fits: Fits, alpha: float, error: float
     is_explained = fits.losses[-1] <= ALL_BUT_EXPLAINED * null_loss
     if is_explained or (l1 <= VANISHED_L1 * unit and l2 <= VANISHED_L2):
         return None
-    return np.full((1, 1), -np.inf if l1 > LOOSE_L1 * unit or l2 > LOOSE_L2 else error)
+    return bool(l1 > LOOSE_L1 * unit or l2 > LOOSE_L2)
 
 
 def least_squares_error(problem: Problem) -> Array:

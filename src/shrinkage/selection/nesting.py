@@ -22,6 +22,7 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import ALL
 from shrinkage.selection.cross_validation import CrossValidation
 from shrinkage.selection.curve import Curve, View
+from shrinkage.selection.deviance_validation import DevianceValidation
 from shrinkage.selection.folds import Folds, Split, forward_in_time, leave_each_out, with_rows
 from shrinkage.selection.tuning import Candidate, tune
 
@@ -53,7 +54,12 @@ def tune_within(
         raise ValueError("Too few rows have weight to choose a model. Use fewer folds.")
     distinct, views = judged_together(usable)
     cheap = dataset.tall and costs.weak_penalties_are_cheap(dataset.width)
-    judge = CrossValidation(lambda: ((dataset, split) for split in track(distinct)), cheap)
+
+    def splits() -> Iterable[tuple[Dataset, Split]]:
+        return ((dataset, split) for split in track(distinct))
+
+    is_squared = candidates[0].objective.is_squared
+    judge = CrossValidation(splits, cheap) if is_squared else DevianceValidation(splits)
     return tune(judge, candidates, views)
 
 

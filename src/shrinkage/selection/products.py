@@ -4,6 +4,8 @@ With factors F, weights w and residuals r, the matrix F diag(w r) F' holds every
 covariance with the residual. Two more such matrices give every product's spread.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from shrinkage.data.storage import Array
@@ -17,16 +19,18 @@ def strongest_products(
     """Up to `count` rows of two places among the factors, the strongest first.
 
     `factors` has a row for each, with a mean square near 1. Two of one kind are never multiplied.
+    `residuals` has a row for each output.
     """
     shares = weights / weights.sum()
-    residuals = residuals - shares @ residuals
-    residuals = residuals / (np.sqrt(shares @ residuals**2) or 1)
+    residuals = residuals - (residuals @ shares)[:, None]
+    residuals = residuals / (np.sqrt((residuals**2 @ shares).sum()) or 1)
     rooted = factors * np.sqrt(shares).astype(factors.dtype)
-    covariances = (rooted * residuals.astype(factors.dtype)) @ rooted.T
+    by_output = (np.abs((rooted * each) @ rooted.T) for each in residuals.astype(factors.dtype))
+    covariances = reduce(np.hypot, by_output)
     means, squares = rooted @ rooted.T, rooted * factors
     variances = squares @ squares.T - means**2
 
     first, second = np.triu((kinds[:, None] != kinds) & (variances > LEAST_VARIANCE)).nonzero()
-    correlations = np.abs(covariances[first, second]) / np.sqrt(variances[first, second])
+    correlations = covariances[first, second] / np.sqrt(variances[first, second])
     best = np.argsort(-correlations, kind="stable")[:count]
     return np.column_stack([first[best], second[best]])

@@ -14,6 +14,8 @@ NO_NUMBER = [
     *("#div/0!", "#n/a", "#value!", "#ref!", "#num!", "#name?", "#null!"),
     *("未知", "暂无", "暂无数据", "暂无资料", "无", "无数据", "不详", "缺失", "空", "不明", "/"),
 ]
+# Of those, the ones that may well be a class of the target, as None is among disorders.
+MAY_BE_CLASSES = ["none", "nil", "missing", "-", "--", "–", "—", "无", "空", "未知", "不明"]
 # pandas' codes for the length of a period, as NumPy's units.
 PERIOD_UNITS = {"Y-DEC": "Y", "A-DEC": "Y", "Q-DEC": "3M", "M": "M", "D": "D", "h": "h", "min": "m"}
 
@@ -109,6 +111,10 @@ def without_nan(series: pl.Series) -> pl.Series:
 
 def is_no_number(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().is_in(NO_NUMBER)
+
+
+def is_no_class(text: pl.Series) -> pl.Series:
+    return is_no_number(text) & ~text.str.to_lowercase().is_in(MAY_BE_CLASSES)
 
 
 def levels(series: pl.Series, numeric: bool, as_written: bool = False) -> pl.Series:

@@ -59,7 +59,8 @@ class Encoder:
         frame, target = typed.frame, self.schema.target
         X, y = self.matrix(frame, training=True), target.values(frame)
         weights = target.training_weights(y, self.schema.weights_of(frame))
-        return Batch(X, target.transformed(y)[:, None], weights, fold_of(typed), typed.start)
+        fitted, offsets = target.transformed(y)[:, None], target.offsets(frame)
+        return Batch(X, fitted, weights, fold_of(typed), typed.start, offsets)
 
     def matrix(self, frame: pl.DataFrame, training: bool = False) -> Matrix:
         """The rows of X."""

@@ -15,7 +15,8 @@ from shrinkage.tables.survey import EXAMPLES, FEW_VALUES, LARGEST, Evidence
 from shrinkage.tables.times import Order
 
 # A code is a label made of digits. `inside` is a number that is read out of another column's text.
-Kind = Literal["number", "date", "clock", "text", "code", "inside"]
+# A class is a label of the target, and is typed as its place among them.
+Kind = Literal["number", "date", "clock", "text", "code", "inside", "class"]
 _UNITS = """mm cm m km in ft mi m2 sqft ha acre ml l mg g kg t lb lbs oz s ms min h hour day week
 month year yr yrs % k w kw kwh v hz kb mb gb tb °c °f lac lakh cr crore"""
 UNITS = set(_UNITS.split())
@@ -37,9 +38,13 @@ class Format:
     ranges: bool = False  # a range counts as its middle
     currency: str | None = None  # the one that is accepted, if there are several
     source: str | None = None  # the column whose text a number is inside
+    places: dict[str, float] = field(default_factory=dict)  # of each spelling of a class
 
     def numbers(self, series: pl.Series) -> pl.Series:
         """A tidy column as floats, null wherever it holds no number in this format."""
+        if self.kind == "class":
+            labels = cells.levels(series, numeric=False)
+            return labels.replace_strict(self.places, default=None, return_dtype=pl.Float64)
         if self.kind == "inside":
             return amounts.number_inside(series.cast(pl.String), self.unit, self.mark)
         values = series.cast(pl.Float64, strict=False)

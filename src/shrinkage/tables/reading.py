@@ -1,5 +1,6 @@
 """One part of a table, read: as evidence for the survey, or as typed rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -83,6 +84,7 @@ class Reading:
     # For models of format version 1: 50% is 50, a time's offset is dropped, a missing token matches
     # only numbers that are written plainly, and stored numbers are all taken as float64.
     as_written: bool = False
+    has_classes: bool = False  # the target holds labels
 
     @cached_property
     def _tokens(self) -> dict[str | None, list[str]]:
@@ -137,7 +139,8 @@ class Reading:
         if form is not None and not form.simple:
             target = form.numbers(target)
         elif target.dtype == pl.String:
-            target = target.set(cells.is_no_number(target).fill_null(False), None)
+            is_missing = cells.is_no_class if self.has_classes else cells.is_no_number
+            target = target.set(is_missing(target).fill_null(False), None)
         return target.is_not_null() if target.has_nulls() else None
 
     def survey(self, part: Part) -> Survey:
@@ -155,6 +158,13 @@ class Reading:
             {part.source: raw[at]} if len(at) else {} for at in (places[:1], places[-LAST_ROWS:])
         )
         return Survey(evidence, [len(rows)], raw.height - len(rows), first, last)
+
+    def target_labels(self, part: Part) -> Counter[str]:
+        """How many rows have each spelling."""
+        labels = cells.levels(self._read(part)[1][self.target or ""], numeric=False).drop_nulls()
+        return Counter(
+            dict(labels.filter(~cells.is_no_class(labels)).alias("").value_counts().rows())
+        )
 
     def batch(self, placed: tuple[Part, int]) -> TypedBatch:
         """The typed rows of a part, and the number of its first."""

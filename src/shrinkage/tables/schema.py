@@ -39,6 +39,11 @@ class Schema(Record, frozen=True, kw_only=True):
         return list(dict.fromkeys(column.input for column in self.columns))
 
     @property
+    def needed(self) -> list[str]:
+        """The columns that a prediction needs: the inputs, and then any exposure."""
+        return [*self.inputs, *filter(None, [self.target.exposure])]
+
+    @property
     def numbers(self) -> list[Number]:
         return [column for column in self.columns if isinstance(column, Number)]
 

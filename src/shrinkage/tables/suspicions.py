@@ -21,11 +21,18 @@ CODE_NAME = re.compile(r"(?i)(class|code|type|category|zip|postcode|region|distr
 def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) -> list[str]:
     sample = profile.sample
     y = sample.get_column(schema.target.name).to_numpy()
+    if schema.target.family == "multinomial":  # the classes' places have no order
+        y = (y == np.bincount(y.astype(int)).argmax()).astype(float)
     columns = {n.name: _filled(sample.get_column(n.name), n.fill) for n in schema.numbers}
     notes = [
         *leak_notes(columns, y, {n.name: n.input for n in schema.numbers}),
         *_duplicates(profile),
     ]
+    if schema.target.is_squared and np.array_equal(np.unique(y), [0, 1]):
+        notes.append(
+            f"{schema.target.name!r} holds only 0 and 1, and is fitted as a number. To get "
+            "probabilities, use --family binomial."
+        )
     own = schema.plain_numbers  # that a flag can name
     for name in [*own, schema.target.name]:
         notes += _stand_in(name, sample.get_column(name).drop_nulls().to_numpy())

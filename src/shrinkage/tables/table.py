@@ -1,5 +1,6 @@
 """Parts of a table as a source of typed rows."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -51,6 +52,15 @@ class Table:
             with self._watch:
                 reading = replace(reading, formats=self._simple_at_first())
         self._survey(reading)
+
+    def target_labels(self) -> Counter[str]:
+        """Take the target for labels from now on, and count the rows of each spelling."""
+        if not self._unsettled.has_classes:
+            self.reading = self._unsettled = replace(self._unsettled, has_classes=True)
+            if self.survey.left_out:  # some of those may have a class after all
+                self.skip([])
+        only = replace(self._unsettled, names=[self.reading.target or ""], carried=())
+        return self._source(self.parts, "Reading").reduce(only.target_labels, _all_counts)
 
     def _survey(self, reading: Reading) -> None:
         self.survey = self._source(self.parts, "Reading").reduce(reading.survey, Survey.merged)
@@ -107,6 +117,10 @@ class Table:
         """One of the `placed` parts, read here and now."""
         with self._watch.only(part.source):
             return self.reading.batch((part, start))
+
+
+def _all_counts(parts: Sequence[Counter[str]]) -> Counter[str]:
+    return sum(parts, Counter())
 
 
 def _in_memory(part: Part, reading: Reading) -> FramePart:

@@ -1,12 +1,14 @@
 """The column that is predicted: its family, and the scale on which it is fitted."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from shrinkage.data.storage import Array
-from shrinkage.families import family_named
+from shrinkage.families import USUAL_POWER, Family, FamilyName, LogLink, family_named
+from shrinkage.tables.parts import ROW
 from shrinkage.tables.record import Record
 
 LARGEST_LOG = 300  # keeps a wild extrapolation, and its square, finite
@@ -14,7 +16,10 @@ LARGEST_LOG = 300  # keeps a wild extrapolation, and its square, finite
 
 class Target(Record, frozen=True, kw_only=True):
     name: str
-    family: Literal["gaussian"] = "gaussian"
+    family: FamilyName = "gaussian"
+    power: Annotated[float, msgspec.Meta(ge=1, le=2)] = USUAL_POWER  # Tweedie's
+    classes: list[str] = []  # the values are then places among these
+    exposure: str | None = None  # the column whose logarithm is the offset
     unit: str | None = None  # if the values stand inside text, the unit that follows them
     transform: Literal["log"] | None = None
     root_weighted: bool = False  # see `training_weights`
@@ -22,10 +27,61 @@ class Target(Record, frozen=True, kw_only=True):
     floor: float | None = None  # of the predictions and their bounds
     ceiling: float | None = None  # of the predictions
 
+    def __post_init__(self) -> None:
+        allowed = {"binomial": (0, 2), "multinomial": range(1, len(self.classes) + 1)}
+        if len(self.classes) not in allowed.get(self.family, (0,)):
+            raise ValueError("the classes do not suit the family")
+
+    @property
+    def loss(self) -> Family:
+        return family_named(self.family, self.power, len(self.classes))
+
+    @property
+    def is_squared(self) -> bool:
+        return self.family == "gaussian"
+
+    @property
+    def has_log_link(self) -> bool:
+        return isinstance(self.loss, LogLink)
+
+    @property
+    def is_multiplicative(self) -> bool:
+        """Whether each effect multiplies the prediction, or its odds."""
+        return bool(self.transform) or not self.is_squared
+
+    @property
+    def measure(self) -> Literal["rmse", "log_loss", "deviance"]:
+        """What its models are compared by."""
+        return "rmse" if self.is_squared else "log_loss" if self.classes else "deviance"
+
+    @property
+    def measure_in_words(self) -> str:
+        return {"rmse": "RMSE", "log_loss": "log loss", "deviance": "deviance"}[self.measure]
+
+    def measured(self, mean_deviance: Array) -> Array:
+        """That measure."""
+        if self.is_squared:
+            return np.sqrt(mean_deviance)
+        return mean_deviance / 2 if self.classes else mean_deviance
+
     @property
     def label(self) -> str:
-        """What the linear predictor stands for."""
+        """What is modelled."""
+        if self.exposure:
+            return f"{self.name} per {self.exposure}"
         return f"{self.transform}({self.name})" if self.transform else self.name
+
+    def offsets(self, frame: pl.DataFrame) -> Array | None:
+        """The logarithm of each row's exposure, as a column."""
+        if self.exposure is None:
+            return None
+        exposures = frame.get_column(self.exposure).to_numpy()
+        if len(wrong := np.flatnonzero(~(exposures >= 0))):
+            raise ValueError(
+                f"The exposure {self.exposure!r} is empty or negative in row "
+                f"{frame.get_column(ROW)[wrong.item(0)]}."
+            )
+        return np.log(np.maximum(exposures, np.exp(-LARGEST_LOG)))[:, None]
 
     def values(self, frame: pl.DataFrame) -> Array:
         """In the target's own units."""
@@ -55,7 +111,13 @@ class Target(Record, frozen=True, kw_only=True):
 
     def unheld(self, eta: Array) -> Array:
         """The same, without the floor and the ceiling."""
-        return self.untransformed(family_named(self.family).mean(eta))
+        return self.untransformed(self.loss.mean(eta))
 
     def held(self, predictions: Array) -> Array:
         return np.clip(predictions, self.floor, self.ceiling)
+
+    def scores(self, eta: Array) -> Array:
+        """What the deviance is taken of: η within the ceiling; for squared loss, a prediction."""
+        if self.is_squared:
+            return self.predicted(eta)
+        return np.minimum(eta, np.log(self.ceiling)) if self.ceiling else eta

@@ -10,10 +10,12 @@ from shrinkage.data.problem import Problem
 from shrinkage.data.scaling import SCALES, Scale
 from shrinkage.data.storage import Array
 from shrinkage.estimators.options import Options, descent_of, objective_of
+from shrinkage.families import GAUSSIAN, Family
 from shrinkage.selection.adaptive import adaptive_factors
 from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.descent import Descent
 from shrinkage.solvers.grid import default_grid, geometric, log_uniform
+from shrinkage.solvers.newton.solver import ready_solvers
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.relaxation import GAMMAS
 from shrinkage.solvers.solve import Solver
@@ -34,7 +36,9 @@ class Lineup:
     descent: Descent | None
 
     @classmethod
-    def of(cls, settings: Settings, width: int, auto: Sequence[ModelName] = COMPARED) -> "Lineup":
+    def of(
+        cls, settings: Settings, family: Family, width: int, auto: Sequence[ModelName] = COMPARED
+    ) -> "Lineup":
         """`auto` are the models to compare if none is named."""
         objectives: list[Objective] = []
         places: dict[ModelName, list[int]] = {}
@@ -52,7 +56,8 @@ class Lineup:
             )
             for objective in _objectives(model, options, settings, width):
                 places.setdefault(model, []).append(len(objectives))
-                objectives.append(objective)
+                is_standard = objective.standard_target and family == GAUSSIAN
+                objectives.append(replace(objective, family=family, standard_target=is_standard))
                 descent = descent_of(options, objective)
         return cls(objectives, places, descent)
 
@@ -75,7 +80,7 @@ class Lineup:
         """Each objective with its alphas. A random search shares a model's trials among its own."""
         if settings.alpha is not None:
             return [Candidate(each, np.array([float(settings.alpha)])) for each in self.objectives]
-        candidates = [_on_grid(problem, objective) for objective in self.objectives]
+        candidates = [_on_grid(solver) for solver in ready_solvers(problem, self.objectives)]
         if settings.search == "random":
             generator = np.random.default_rng(settings.seed)
             for own in self.places.values():
@@ -103,8 +108,9 @@ def _objectives(model: str, options: Options, settings: Settings, width: int) ->
     return [replace(lasso, penalty_factor=adaptive_factors) if model == "adaptive-lasso" else lasso]
 
 
-def _on_grid(problem: Problem, objective: Objective) -> Candidate:
-    top, bottom = default_grid(Solver(problem, objective), 2, None)
+def _on_grid(solver: Solver) -> Candidate:
+    problem, objective = solver.problem, solver.objective
+    top, bottom = default_grid(solver, 2, None)
     if objective.l1_ratio and (problem.sparse or problem.count < problem.features):
         bottom = min(10 * bottom, top)  # the last decade is the costly one; it is added if needed
     density = PER_DECADE if objective.l1_ratio else RIDGE_PER_DECADE

@@ -22,7 +22,11 @@ def dataset_of(
     holdable = table.in_memory and table.rows * encoder.width <= HELD_ENTRIES
     # Robust scaling looks at all the rows of one batch but at a sample of several, so it is given
     # batches wherever the table lies.
-    if holdable and encoder.width == encoder.ordinary_width and "robust" not in scales:
+    if not encoder.schema.target.is_squared:  # it reads the rows many times, and holds levels coded
+        holdable = table.in_memory and table.rows * encoder.ordinary_width <= HELD_ENTRIES
+    elif encoder.layout:
+        holdable = False
+    if holdable and "robust" not in scales:
         rows = gathered(rows)
     return encoded_dataset(rows, table.rows, encoder, folds, scales)
 
@@ -31,7 +35,10 @@ def encoded_dataset(
     rows: Rows, count: int, encoder: Encoder, folds: int, scales: Collection[str | None]
 ) -> Dataset:
     """The same, from `count` rows that the encoder gives."""
-    tall = costs.is_tall(count, encoder.ordinary_width)
+    tall, target = costs.is_tall(count, encoder.ordinary_width), encoder.schema.target
+    if encoder.layout and not target.is_squared:  # then only one large category can be eliminated
+        beside = encoder.width - encoder.layout.largest
+        tall = tall and target.loss.outputs == 1 and beside <= costs.MOST_BESIDE_LEVELS
     if not tall:
         if count * encoder.ordinary_width > MOST_WIDE_ENTRIES:
             raise ValueError(

@@ -14,14 +14,16 @@ import polars as pl
 from msgspec import structs
 
 from shrinkage.data.rows import in_sample
-from shrinkage.selection.error_sums import ErrorSums
-from shrinkage.solvers.solve import Solver
+from shrinkage.selection.deviance_validation import predictors_on, row_deviances
+from shrinkage.solvers.newton.solver import solver_for
+from shrinkage.solvers.newton.stack import NoOptimum
 from shrinkage.tables.columns import Number, Quantity
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.learning import IDENTIFIER_NAME
 from shrinkage.tables.names import shell
 from shrinkage.tables.schema import Schema
-from shrinkage.workflow.assessment import Assessment
+from shrinkage.text import capitalised
+from shrinkage.workflow.assessment import BASELINE, Assessment
 from shrinkage.workflow.datasets import encoded_dataset
 from shrinkage.workflow.evaluation import evaluate
 from shrinkage.workflow.fold_plan import Keys
@@ -37,7 +39,7 @@ SUBJECT_NAME = re.compile(
 )
 FEWEST_GROUPS = 15  # fewer are kinds of thing, which new rows will share
 SMALL_GROUP = 12  # rows on average: an unnamed label this fine is taken for a subject
-MUCH_WORSE = 1.4  # times the RMSE of random folds
+MUCH_WORSE = 1.4  # times the error of random folds
 WORTH_MEASURING = 1.25  # the same, for a quick trial of the chosen model on the sample
 TRIAL_SHARE = 0.3  # of the groups or times are held out in that trial
 TRIAL_ENTRIES = 2**24  # of its X
@@ -53,14 +55,14 @@ class Dependence:
         kept = [f for f in schema.columns if self.flag == "time" or f.input != self.column]
         return structs.replace(schema, columns=kept)
 
-    def note(self, usual: float, other: float) -> str:
+    def note(self, measure: str, usual: float, other: float) -> str:
         seen, unseen = {
             "group": (f"more rows of the known {self.column!r} values", "new ones"),
             "time": (f"rows within the known span of {self.column!r}", "later rows"),
         }[self.flag]
         return (
-            f"RMSE is {usual:,.4g} for {seen}, but {other:,.4g} for {unseen}. If you will predict "
-            f"{unseen}, use --{self.flag} {shell(self.column)}."
+            f"{capitalised(measure)} is {usual:,.4g} for {seen}, but {other:,.4g} for {unseen}. "
+            f"If you will predict {unseen}, use --{self.flag} {shell(self.column)}."
         )
 
 
@@ -79,13 +81,13 @@ def dependence_notes(
     prepared = replace(prepared, schema=structs.replace(prepared.schema, target=target))
     for suspect in _suspects(prepared):
         if not suspect.schema(prepared.schema).columns:  # nothing else is known of a new group
-            other = found.figures()["baseline_rmse"]
-        elif _trial_error(suspect, prepared, trained.chosen) > WORTH_MEASURING * found.rmse:
+            other = float(found.errors[BASELINE])
+        elif _trial_error(suspect, prepared, trained.chosen) > WORTH_MEASURING * found.error:
             other = _full_error(suspect, prepared, settings, runner)
         else:
             continue
-        if other > MUCH_WORSE * found.rmse:
-            notes.append(suspect.note(found.rmse, other))
+        if other > MUCH_WORSE * found.error:
+            notes.append(suspect.note(target.measure_in_words, found.error, other))
     return notes
 
 
@@ -120,7 +122,7 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
 
 
 def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> float:
-    """The chosen model's RMSE on a held-out share of the sample's groups, or its latest rows."""
+    """The chosen model's error on a held-out share of the sample's groups, or its latest rows."""
     schema, sample = chosen.predictor.schema, prepared.profile.sampled
     encoder = Encoder(schema)
     if sample.frame.height * encoder.ordinary_width > TRIAL_ENTRIES:
@@ -141,20 +143,24 @@ def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> f
         penalty_factor=np.where(unknown, np.inf, 1),
         bounds=chosen.tuned.objective.bounds and positive,
     )
-    fits = Solver(dataset.problem([0]), objective).fits(np.array([chosen.tuned.alpha]))
-    predictions = schema.target.predicted(fits.linear_predictor(rows.X).ravel())
-    weights = schema.weights_of(sample.frame)
-    weights = held_out * (1.0 if weights is None else weights)
-    return float(ErrorSums.of(schema.target.values(sample.frame), predictions, weights).rmse)
+    try:
+        fits = solver_for(dataset.problem([0]), objective).fits(np.array([chosen.tuned.alpha]))
+    except NoOptimum:  # a class lies wholly in the held-out rows
+        return np.inf
+    target, weights = schema.target, schema.weights_of(sample.frame)
+    scores = target.scores(predictors_on(fits, rows))[..., held_out]
+    (deviances,) = row_deviances(target.loss, target.values(sample.frame)[held_out], scores)
+    mean = np.average(deviances, weights=None if weights is None else weights[held_out])
+    return float(target.measured(np.array(mean)))
 
 
 def _full_error(
     suspect: Dependence, prepared: Prepared, settings: Settings, runner: Runner
 ) -> float:
-    """The RMSE that these settings would report with the suspect's flag."""
+    """The error that these settings would report with the suspect's flag."""
     if not searched_width(suspect.schema(prepared.schema)):
         settings = replace(settings, terms="linear")
     flagged = replace(prepared, schema=suspect.schema(prepared.schema), fold_column=suspect.column)
     folds = settings.folds and min(settings.folds, FEWEST_GROUPS // 2)
     changes = {suspect.flag: suspect.column, "select": "cv", "folds": folds}
-    return evaluate(flagged, replace(settings, **changes), runner)[1].rmse  # type: ignore[arg-type]
+    return evaluate(flagged, replace(settings, **changes), runner)[1].error  # type: ignore[arg-type]

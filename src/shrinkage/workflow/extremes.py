@@ -49,7 +49,8 @@ class Fences:
     @classmethod
     def of(cls, schema: Schema, training: pl.DataFrame) -> "Fences":
         limits: dict[str, Limits] = {}
-        for name in [schema.target.name, *(number.name for number in schema.numbers)]:
+        targets = [] if schema.target.classes else [schema.target.name]
+        for name in [*targets, *(number.name for number in schema.numbers)]:
             values = training.get_column(name).drop_nulls().to_numpy()
             if len(values) and np.ptp(np.quantile(values, (0.25, 0.75))):  # not mostly constant
                 low, high = np.quantile(values, FENCE_LEVELS)
@@ -83,7 +84,8 @@ def tamed(schema: Schema, profile: Profile, settings: Settings) -> tuple[Schema,
         schema = replace(schema, columns=[held.get(each.name, each) for each in schema.columns])
         notes.append(f"Held wild values to the range of their column's others: {shown}.")
     handled = settings.log_target or settings.drop_outliers
-    if not handled and (limits := _tame_targets(schema, profile, large_cases)):
+    can_be_wild = not (schema.target.classes or schema.target.exposure)
+    if can_be_wild and not handled and (limits := _tame_targets(schema, profile, large_cases)):
         spread, fences = profile.spreads[target], Fences({target: limits})
         worst = _worst(spread.low, spread.high, limits)
         notes.append(

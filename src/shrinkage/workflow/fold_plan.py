@@ -23,6 +23,7 @@ from shrinkage.selection.folds import (
 from shrinkage.selection.nesting import Nesting
 from shrinkage.tables.cells import level_keys, levels
 from shrinkage.tables.reading import TypedBatch
+from shrinkage.tables.target import Target
 from shrinkage.workflow.settings import Settings
 
 # A small table cannot spare a fifth of its rows without the error looking worse than it is.
@@ -74,13 +75,16 @@ class FoldPlan:
         return np.searchsorted(self.edges, self.keys.of(batch), "right")
 
 
-def fold_plan(sample: TypedBatch, y: Array, column: str | None, settings: Settings) -> FoldPlan:
-    """From the table's sample and its targets. `column` holds the groups or the times."""
+def fold_plan(
+    sample: TypedBatch, rows: int, target: Target, column: str | None, settings: Settings
+) -> FoldPlan:
+    """From a sample of the table's `rows`. `column` holds the groups or the times."""
     keys = Keys(column, settings.time is not None, settings.seed + 1)  # seed 0 drew the sample
     distinct = np.unique(keys.of(sample))
     held_out = held_out_count(len(distinct), settings.test_size or 0)
     trained = len(distinct) - held_out
-    small = len(sample) == sample.numbers[-1] + 1 < SMALL_TABLE  # so the sample is the whole table
+    is_whole = len(sample) == rows
+    small = is_whole and rows < SMALL_TABLE
 
     possible = trained - FIRST_TESTED_PERIOD * keys.in_time
     asked = settings.folds or max(
@@ -93,7 +97,8 @@ def fold_plan(sample: TypedBatch, y: Array, column: str | None, settings: Settin
             f"{asked} folds need at least {training_folds} {keys.noun} to train on, and there are "
             f"{trained}. Lower folds=, or bring more data."
         )
-    stratified = small and column is None and not held_out
+    stratified = (small or (is_whole and target.classes)) and column is None and not held_out
+    y = target.values(sample.frame)
     dealt = stratified_folds(y, nesting.folds, keys.seed) if stratified else None
     return FoldPlan(nesting, method, keys, edges_between(distinct, training_folds, held_out), dealt)
 

@@ -121,4 +121,4 @@ def bounds(
         lower, upper = (centre + m * bands.width(predicted, m > 0) for m in margins.values())
         shifts = [np.minimum(lower, 0), np.maximum(upper, 0)]  # so that it holds the prediction
     ends = (target.untransformed(predicted + shift) for shift in shifts)
-    return [np.clip(end, target.floor, None) for end in ends]
+    return [np.clip(end, target.floor, 1 if target.family == "binomial" else None) for end in ends]

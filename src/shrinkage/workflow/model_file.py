@@ -28,7 +28,14 @@ class Compared(Record, frozen=True, kw_only=True):
     log_target: bool = False
     alpha: float
     nonzero: Count
-    rmse: float
+    # It has the one of these that is the target's measure.
+    rmse: float | None = None
+    log_loss: float | None = None
+    deviance: float | None = None
+
+    @property
+    def error(self) -> float:
+        return next(each for each in (self.rmse, self.log_loss, self.deviance) if each is not None)
 
 
 class SavedEffect(Record, frozen=True, kw_only=True):
@@ -46,10 +53,35 @@ class Histogram(Record, frozen=True, kw_only=True):
 
 class Accuracy(Record, frozen=True, kw_only=True):
     method: str
-    rmse: float
-    mae: float
-    r2: float
-    baseline_rmse: float
+    # For a number:
+    rmse: float | None = None
+    mae: float | None = None
+    r2: float | None = None
+    baseline_rmse: float | None = None
+    # And under another family than the Gaussian:
+    deviance: float | None = None
+    baseline_deviance: float | None = None
+    # For classes:
+    log_loss: float | None = None
+    baseline_log_loss: float | None = None
+    accuracy: float | None = None
+    auc: float | None = None
+    confusion: list[list[float]] = []  # the held-out rows' weight, by actual and predicted class
+    calibration: list[tuple[float, float]] = []  # probabilities, and how often they came true
+
+    def figures(self) -> dict[str, float]:
+        found = msgspec.structs.asdict(self)
+        return {name: value for name, value in found.items() if isinstance(value, float)}
+
+
+class Output(Record, frozen=True, kw_only=True):
+    """One linear predictor. The names are those of `Saved`, which holds the first itself."""
+
+    target_mean: float
+    intercept: float
+    coefficients: list[float]
+    transfers: Transfers
+    effects: list[SavedEffect]
 
 
 class SavedCurve(Record, frozen=True, kw_only=True):
@@ -89,6 +121,7 @@ class Saved(Record, frozen=True, kw_only=True):
     means: list[float] = []
     transfers: Transfers = msgspec.field(default_factory=Transfers)
     effects: list[SavedEffect] = []  # the largest first
+    further_classes: list[Output] = []  # with more than two classes, those after the first
     histograms: dict[str, Histogram] = {}  # by a number's name, if there are curves to draw
     accuracy: Accuracy
     comparison: list[Compared]
@@ -114,6 +147,37 @@ class Saved(Record, frozen=True, kw_only=True):
         names = [self.schema.target.name, *(column.name for column in self.schema.columns)]
         if len(set(names)) < len(names) or self.residuals != sorted(self.residuals):
             raise ValueError("a column is named twice, or the residuals are out of order")
+        self._check_target()
+
+    def _check_target(self) -> None:
+        target, figures = self.schema.target, self.accuracy.figures()
+        if len(self.further_classes) != target.loss.outputs - 1:
+            raise ValueError("the coefficients do not match the classes")
+        wanted = {"accuracy"} if target.classes else {"rmse", "mae", "r2", "baseline_rmse"}
+        if not wanted | {target.measure, f"baseline_{target.measure}"} <= set(figures) or any(
+            getattr(each, target.measure) is None for each in self.comparison
+        ):
+            raise ValueError("a measure of the error is missing")
+        if self.further_classes:
+            sides = {len(self.accuracy.confusion), *map(len, self.accuracy.confusion)}
+            if sides != {len(target.classes)} or not self.outputs():  # each checks itself
+                raise ValueError("the confusion table does not match the classes")
+
+    @property
+    def error(self) -> float:
+        """By the target's own measure."""
+        return self.accuracy.figures()[self.schema.target.measure]
+
+    def outputs(self) -> list[tuple[str, "Saved"]]:
+        """Each linear predictor as a model of its own, after what its names should end in."""
+        if not self.further_classes:
+            return [("", self)]
+        found, changed = [], msgspec.structs.replace
+        own_fields = [{}, *map(msgspec.structs.asdict, self.further_classes)]
+        for label, own in zip(self.schema.target.classes, own_fields, strict=True):
+            schema = changed(self.schema, target=changed(self.schema.target, classes=[label]))
+            found.append((f" [{label}]", changed(self, schema=schema, further_classes=[], **own)))
+        return found
 
 
 @dataclass(frozen=True)

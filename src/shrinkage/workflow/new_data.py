@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from shrinkage.tables import extras
+from shrinkage.tables.classes import known_class_format
 from shrinkage.tables.formats import Conventions, Format, usual_mark
 from shrinkage.tables.names import counted, listed, lookup
 from shrinkage.tables.parts import FramePart, Part
@@ -41,7 +42,7 @@ def new_table(
 
     What had to be set aside in reading them is logged as warnings.
     """
-    names, problems = schema.inputs, Problems(settings.strict)
+    names, problems = schema.needed, Problems(settings.strict)
     options = replace(settings.read_options(), keep_ragged=not scored)
     options = options if schema.header else replace(options, header=False)
     with TemporaryDirectory() as scratch:
@@ -59,6 +60,7 @@ def new_table(
             scored_column,
             carried=carried,
             as_written=schema.as_written,
+            has_classes=bool(schema.target.classes),
         )
         table = Table(parts, opened.watch, reading, runner.source, runner.local)
         for note in _settle(table, schema, settings, problems):
@@ -73,6 +75,8 @@ def _settle(table: Table, schema: Schema, settings: FileSettings, problems: Prob
     formats_of = partial(_formats, table, schema, settings)
     ends = extras.extras_at_the_ends(table.survey, schema.plain_numbers, levels)
     notes = extras.settle_without(ends, table, problems, formats_of)
+    if schema.target.classes and table.reading.target:  # a totals row has no class
+        return notes
     may_hold_totals = table.rows and (table.reading.target or _ends_high(table, schema))
     if may_hold_totals and (totals := extras.summary_row(profiled(table), table.reading.target)):
         return extras.settle_without(totals, table, problems, formats_of)
@@ -94,7 +98,7 @@ def _ends_high(table: Table, schema: Schema) -> bool:
 
 def _renamed(part: Part, schema: Schema, target: Any) -> Part:
     """Give names to columns that have only numbers, and the model's name to the target."""
-    names, inputs = list(part.names), schema.inputs
+    names, inputs = list(part.names), schema.needed
     if target is not None:
         given = ARRAY_TARGET if target_file(target) else lookup(str(target), names)
         names = [schema.target.name if name == given else name for name in names]
@@ -122,7 +126,7 @@ def _renamed(part: Part, schema: Schema, target: Any) -> Part:
 def _formats(
     table: Table, schema: Schema, settings: FileSettings, problems: Problems
 ) -> dict[str, Format]:
-    """Each input is parsed as its column says. The target and the weights are numbers."""
+    """Each input is parsed as its column says. The others are numbers, or the classes."""
     evidence, target = table.survey.evidence, schema.target
     inputs = set(schema.inputs)
     others = [name for name in evidence if name not in inputs]
@@ -137,7 +141,11 @@ def _formats(
         column.name: column.format(evidence[column.input], conventions) for column in schema.columns
     }
     for name in others:
-        if name == target.name and target.unit and evidence[name][f"inside {target.unit}"]:
+        if name == target.name and target.classes:
+            formats[name] = known_class_format(
+                name, table.target_labels(), target.classes, problems
+            )
+        elif name == target.name and target.unit and evidence[name][f"inside {target.unit}"]:
             formats[name] = Format("inside", mark or ".", unit=target.unit)
         else:
             formats[name] = conventions.number_format(name, evidence[name])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,14 +31,16 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Predictor:
     schema: Schema
-    coefs: Array
-    intercept: float
+    coefs: Array  # with more than two classes, a row for each
+    intercept: Any  # a number, or likewise one for each
 
     @classmethod
-    def pruned(cls, schema: Schema, coefs: Array, intercept: float) -> "Predictor":
-        """Without the bends and pairs whose coefficient is 0."""
-        schema, kept = schema.pruned(coefs != 0)
-        return cls(schema, coefs[kept], intercept)
+    def pruned(cls, schema: Schema, coefs: Array, intercepts: Array) -> "Predictor":
+        """From a row for each output, without the bends and pairs that none of them uses."""
+        schema, kept = schema.pruned(np.any(coefs, axis=0))
+        if len(coefs) > 1:
+            return cls(schema, coefs[:, kept], intercepts)
+        return cls(schema, coefs[0, kept], intercepts.item())
 
     @cached_property
     def expansion(self) -> Expansion:
@@ -48,9 +50,9 @@ class Predictor:
         """The linear predictor, from rows of the plain features."""
         return linear_predictor(self.expansion.widened(plain), self.coefs, self.intercept)
 
-    def predictions(self, plain: Matrix) -> Array:
-        """In the target's own units."""
-        return self.schema.target.predicted(self.linear(plain))
+    def scores(self, plain: Matrix, offsets: Array | float) -> Array:
+        """By output and row; see `Target.scores`."""
+        return self.schema.target.scores(np.atleast_2d(self.linear(plain).T) + offsets)
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,18 @@ class Predictors:
 
     chosen: Predictor
     compared: Sequence[Predictor]
-    baseline: float  # the mean of the training targets
+    baseline: Array  # the mean of the training targets, by output and for an exposure of 1
 
-    def predictions(self, plain: dict[int, Matrix]) -> Array:
-        """A row each: the chosen model's, each compared model's, the baseline.
+    def scores(self, plain: dict[int, Matrix], offsets: Array) -> Array:
+        """Those of the chosen model, of each compared model, and of the baseline.
 
         `plain` holds the rows' plain features, by the identity of a schema's list of columns.
         """
         found = {id(each): each for each in (self.chosen, *self.compared)}
         values = {
-            key: each.predictions(plain[id(each.schema.columns)]) for key, each in found.items()
+            key: each.scores(plain[id(each.schema.columns)], offsets) for key, each in found.items()
         }
-        rows = [values[id(each)] for each in (self.chosen, *self.compared)]
-        return np.array([*rows, np.full(len(rows[0]), self.baseline)])
+        of_baseline = self.chosen.schema.target.loss.link(self.baseline)[:, None] + offsets
+        return np.array(
+            [*(values[id(each)] for each in (self.chosen, *self.compared)), of_baseline]
+        )

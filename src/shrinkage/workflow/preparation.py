@@ -11,23 +11,23 @@ import polars as pl
 
 from shrinkage.data.storage import Array
 from shrinkage.tables import extras
-from shrinkage.tables.amounts import RANGE
+from shrinkage.tables.classes import class_format
 from shrinkage.tables.formats import Conventions, Format, kind_of, units_inside, usual_mark
 from shrinkage.tables.learning import learn_columns
-from shrinkage.tables.names import counted, find, listed, lookup, quoted
+from shrinkage.tables.names import counted, listed, lookup
 from shrinkage.tables.parts import Part
-from shrinkage.tables.problems import Problems, are_few
+from shrinkage.tables.problems import Problems
 from shrinkage.tables.profile import Profile, profiled, row_hashes
 from shrinkage.tables.reading import Reading, TypedBatch
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.sources import ARRAY_TARGET, open_parts
-from shrinkage.tables.survey import Evidence
 from shrinkage.tables.suspicions import suspicions
 from shrinkage.tables.table import Table
-from shrinkage.tables.target import Target
 from shrinkage.workflow.extremes import Fences, tamed
+from shrinkage.workflow.roles import Roles, check_roles
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings, texts
+from shrinkage.workflow.targets import is_classified, numeric_format, target_of
 
 # Whole numbers under such a name only tell things apart, so their sizes mean nothing.
 LABEL_NAME = re.compile(
@@ -48,48 +48,6 @@ class Prepared:
     wild_targets: Fences  # rows beyond them do not train
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The columns that the caller names, as the table spells them."""
-
-    target: str
-    weights: str | None
-    group: str | None
-    time: str | None
-    dropped: set[str]
-    kept: set[str]
-    labels: set[str]
-
-    @classmethod
-    def of(cls, target: str, settings: Settings, first: Part) -> "Roles":
-        named = partial(find, names=first.names, where=first.source)
-        weights, group, time = (
-            None if name is None else named(str(name))
-            for name in (settings.weights, settings.group, settings.time)
-        )
-        dropped, kept, labels = (
-            set(map(named, texts(given)))
-            for given in (settings.drop, settings.use, settings.categorical)
-        )
-        target = named(target)
-        if target in {weights, group, *dropped, *labels}:
-            raise ValueError(
-                f"{target!r} is the target, so it cannot be dropped, a label, a weight or a group."
-            )
-        if f"{target} (2)" in first.names and f"{target} (2)" not in dropped:
-            raise ValueError(
-                f"{first.source} has two columns named {target!r}. "
-                f"To predict the first, use drop={f'{target} (2)'!r}."
-            )
-        return cls(target, weights, group, time, dropped, kept, labels)
-
-    def is_read(self, name: str) -> bool:
-        return name not in self.dropped or name in (self.weights, self.group, self.time)
-
-    def is_input(self, name: str) -> bool:
-        return name not in self.dropped and name not in (self.target, self.weights, self.group)
-
-
 def target_file(target: Any) -> Path | None:
     return Path(target) if str(target).lower().endswith(".npy") else None
 
@@ -108,7 +66,7 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
     )
     table = Table(parts, opened.watch, reading, runner.source, runner.local)
     profile, notes = _settled_profile(table, roles, settings, problems)
-    _check_roles(profile, settings, roles)
+    check_roles(profile, settings, roles)
 
     formats, file_rows = table.reading.formats, sum(table.survey.lengths) + table.survey.left_out
     inputs = {name: form for name, form in formats.items() if roles.is_input(form.source or name)}
@@ -117,15 +75,9 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
         raise ValueError(
             " ".join([f"No column is left to predict {roles.target!r} from.", *learned])
         )
-    form, never_negative = formats[roles.target], profile.spreads[roles.target].low >= 0
+    form = formats[roles.target]
     schema = Schema(
-        target=Target(
-            name=roles.target,
-            unit=form.unit if form.kind == "inside" else None,
-            transform="log" if settings.log_target else None,
-            never_negative=never_negative,
-            floor=0.0 if never_negative and not settings.is_textbook else None,
-        ),
+        target=target_of(form, profile.spreads[roles.target], roles, settings),
         columns=columns,
         missing=texts(settings.na),
         header=not settings.no_header and not parts[0].source.lower().endswith(".npy"),
@@ -164,7 +116,7 @@ def _settled_profile(
     notes = extras.settle_without(ends, table, problems, formats_of)
     profile = _profile(table, roles, settings)
     # A totals row without a label shows only in the profile, and then all is done again.
-    if totals := extras.summary_row(profile, roles.target):
+    if not table.reading.has_classes and (totals := extras.summary_row(profile, roles.target)):
         notes = extras.settle_without(totals, table, problems, formats_of)
         profile = _profile(table, roles, settings)
     if table.survey.left_out:
@@ -189,6 +141,8 @@ def _formats(
     table: Table, settings: Settings, roles: Roles, problems: Problems
 ) -> dict[str, Format]:
     """Each column's, and after a column of text those of the numbers inside it."""
+    labelled = is_classified(table.survey.evidence[roles.target], roles, settings)
+    labels = table.target_labels() if labelled else None  # it may survey the table again
     evidence, formats = table.survey.evidence, {}
     kinds = {name: kind_of(found, settings.strict) for name, found in evidence.items()}
     numbers = [found for name, found in evidence.items() if kinds[name] == "number"]
@@ -197,8 +151,10 @@ def _formats(
     for name, found in evidence.items():
         kind, only_digits = kinds[name], found["unit "] == found["filled"]
         named_label = only_digits and not found["fraction"] and LABEL_NAME.search(name)
-        if name in (roles.target, roles.weights):
-            formats[name] = _numeric_format(name, found, conventions)
+        if name == roles.target and labels is not None:
+            formats[name] = class_format(name, labels, problems)
+        elif name in (roles.target, roles.weights, roles.exposure):
+            formats[name] = numeric_format(name, found, conventions)
         elif name in roles.labels or name == roles.group or found["declared labels"]:
             formats[name] = Format("code" if only_digits else "text")
         elif kind == "number" and named_label and name not in (*roles.kept, roles.time):
@@ -218,40 +174,9 @@ def _formats(
     return formats
 
 
-def _numeric_format(name: str, found: Evidence, conventions: Conventions) -> Format:
-    """For a column that must hold numbers, even if they stand in ranges or inside text."""
-    filled, amounts = found["filled"], found["number"] + found["range"]
-    unit = next((unit for unit in units_inside(found) if unit != RANGE), None)
-    inside = found[f"inside {unit}"]
-    if (
-        found["date"] <= filled / 2
-        and 2 * amounts >= filled
-        and (amounts >= inside or are_few(filled - amounts, filled))
-    ):
-        return conventions.number_format(name, found)
-    if unit and are_few(filled - inside, filled) and not found["date"]:
-        if lacking := filled - inside:
-            conventions.problems.add(
-                f"Column {name!r} has no number before {unit!r} in {counted(lacking, 'row')}.",
-                f"Left out {counted(lacking, 'row')} with no number before {unit!r} in {name!r}.",
-            )
-        return Format("inside", conventions.mark or ".", unit=unit)
-    source, row, cell = found.examples.get("not number", [("", 0, "")])[0]
-    example = f" ({source}, row {row}: {quoted(cell)})" if source else ""
-    conventions.problems.errors.append(
-        f"Column {name!r} must hold numbers, but holds text{example}."
-    )
-    return Format("number")
-
-
 def _stop_reading_unused(table: Table, schema: Schema, profile: Profile, roles: Roles) -> None:
     """A table in batches is read several times more, which need not include identifiers."""
-    used = {column.name for column in schema.columns} | {
-        roles.target,
-        roles.weights,
-        roles.group,
-        roles.time,
-    }
+    used = {column.name for column in schema.columns} | roles.special
     for name, counts in profile.levels.items():  # labels that repeat may yet serve as groups
         if counts is not None and GROUP_ROWS * counts.height <= profile.rows:
             used.add(name)
@@ -284,25 +209,3 @@ def _repeats(table: Table) -> Array:
 
 def _hashes(batch: TypedBatch) -> pl.DataFrame:
     return pl.DataFrame({str(seed): row_hashes(batch, seed) for seed in (1, 2)})
-
-
-def _check_roles(profile: Profile, settings: Settings, roles: Roles) -> None:
-    target, weights, time = roles.target, roles.weights, roles.time
-    for name, option in ((target, "target="), (weights, "weights="), (time, "time=")):
-        if name is None:
-            continue
-        if name not in profile.spreads:
-            raise ValueError(
-                f"{option} needs numbers{' or dates' * (name == time)} in column {name!r}."
-            )
-        if gaps := profile.rows - profile.spreads[name].filled:
-            raise ValueError(
-                f"{option} needs a value in every row, but {name!r} is empty in "
-                f"{counted(gaps, 'row')}. Fill them in or delete them."
-            )
-    if weights and (profile.spreads[weights].low < 0 or not profile.spreads[weights].high):
-        raise ValueError(f"The weights in {weights!r} must not be negative, nor all zero.")
-    if settings.log_target and (low := profile.spreads[target].low) <= 0:
-        raise ValueError(
-            f"log_target=True needs a target above 0, but {target!r} goes down to {low:g}."
-        )

@@ -12,6 +12,7 @@ from typing import Any, Literal, Self, TypedDict, get_args, get_origin
 import numpy as np
 
 from shrinkage.checks import checked_count, checked_number, require_choice
+from shrinkage.families import USUAL_POWER, FamilyName
 from shrinkage.tables.parts import ReadOptions
 
 Name = str | int  # of a column; without a header, columns are numbered
@@ -112,6 +113,15 @@ class Settings(FileSettings):
     )
     log_target: bool = option("Preparing", "Fit the logarithm of the target.", False)
 
+    family: FamilyName | None = option(
+        "Model", "The loss. By default labels are classified, and a number is gaussian."
+    )
+    tweedie_power: float = option(
+        "Model", "The power of the mean that the variance goes with, from 1 to 2.", USUAL_POWER
+    )
+    exposure: Name | None = option(
+        "Model", "For poisson, gamma or tweedie: the column that the target is in proportion to."
+    )
     model: ModelName = option("Model", "auto compares ridge, lasso and elastic net.", "auto")
     terms: Literal["auto", "linear", "curves", "pairs"] | None = option(
         "Model",
@@ -176,6 +186,8 @@ class Settings(FileSettings):
             )
         if self.alpha is not None:
             checked_number("alpha=", self.alpha)
+        if not 1 <= self.tweedie_power <= 2:
+            raise ValueError(f"tweedie_power= must be from 1 to 2; got {self.tweedie_power}.")
         if self.test_size is not None and not 0 < self.test_size < 1:
             raise ValueError(f"test_size= is a share between 0 and 1; got {self.test_size}.")
         for message, clash in self._clashes().items():
@@ -192,6 +204,18 @@ class Settings(FileSettings):
         """Whether the model is to predict just what its estimator would."""
         return self.model != "auto" and self.wanted_terms == "linear"
 
+    @property
+    def needs_squared_loss(self) -> list[str]:
+        """The options that were given, and that no other family can serve."""
+        given = {
+            "log_target=True": self.log_target,
+            "stability=True": self.stability,
+            f"select={self.select!r}": self.select != "cv",
+            f"solver={self.solver!r}": self.solver != "auto",
+            f"model={self.model!r}": self.model in ("relaxed-lasso", "adaptive-lasso"),
+        }
+        return [option for option, is_given in given.items() if is_given]
+
     def _clashes(self) -> dict[str, object]:
         fixed, unnamed = self.alpha is not None, self.model == "auto"
         needs_folds = self.model in ("relaxed-lasso", "adaptive-lasso") or self.group or self.time
@@ -200,6 +224,12 @@ class Settings(FileSettings):
         has_spread = self.select in ("cv", "loo")
         return {
             "alpha= needs model=, as each model has its own scale of alpha.": fixed and unnamed,
+            "exposure= needs family='poisson', family='gamma' or family='tweedie'.": (
+                self.exposure is not None and self.family not in ("poisson", "gamma", "tweedie")
+            ),
+            "tweedie_power= needs family='tweedie'.": (
+                self.tweedie_power != USUAL_POWER and self.family != "tweedie"
+            ),
             "solver= needs model=.": self.solver != "auto" and unnamed,
             "solver= needs terms='linear'.": self.solver != "auto" and not linear,
             "A product has no direction, so positive=True allows terms='curves' at most.": (

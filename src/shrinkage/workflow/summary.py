@@ -1,8 +1,9 @@
 """What is kept of a fit: the record that is saved, and the details that only a report shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,13 @@ from msgspec import structs
 
 from shrinkage.data.levels import LevelMatrix
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import in_sample
+from shrinkage.data.rows import in_memory, in_sample
 from shrinkage.data.storage import ALL, Array, Matrix
 from shrinkage.estimators.options import Options, objective_of
+from shrinkage.selection.class_sums import ClassSums
 from shrinkage.selection.stability import TALL_FOLDS, stability
+from shrinkage.solvers.newton.solver import solver_for
 from shrinkage.solvers.objective import Objective
-from shrinkage.solvers.solve import Solver
 from shrinkage.tables.basis import usual_range
 from shrinkage.tables.columns import Quantity
 from shrinkage.tables.encoding import BLOCK_ENTRIES, Encoder
@@ -31,11 +33,13 @@ from shrinkage.workflow.model_file import (
     Compared,
     Details,
     Histogram,
+    Output,
     Saved,
     SavedCurve,
     SavedEffect,
     SavedStability,
 )
+from shrinkage.workflow.predictors import Predictor
 from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.training import Trained
@@ -53,8 +57,10 @@ def saved_of(
     schema, encoder = predictor.schema, Encoder(predictor.schema)
     X = encoder.matrix(_typical_rows(prepared, encoder), training=True)
     means, deviations = _statistics(trained, X)
-    transfers = transfers_of(schema, predictor.coefs, X)
-    residuals, bands = calibrated(found.pairs, schema.target)
+    first, *further = _outputs(predictor, trained.final.baseline, means, X)
+    residuals, bands = (
+        ([], None) if schema.target.classes else calibrated(found.pairs, schema.target)
+    )
     return Saved(
         schema=schema,
         model=entry.model,
@@ -66,15 +72,12 @@ def saved_of(
         scale=tuned.objective.scale or "none",
         gap=trained.chosen.gap,
         rows=trained.problem.count,
-        target_mean=trained.final.baseline,
-        intercept=predictor.intercept,
-        coefficients=predictor.coefs.tolist(),
         deviations=deviations.tolist(),
         means=means.tolist(),
-        transfers=transfers,
-        effects=_ranked(Effects(schema, predictor.coefs, means, transfers), X),
+        **structs.asdict(first),
+        further_classes=further,
         histograms={} if entry.recipe.terms == "linear" else _histograms(schema, prepared),
-        accuracy=Accuracy(method=trained.plan.method, **found.figures()),
+        accuracy=_accuracy(trained.plan.method, found),
         comparison=_comparison(trained, found),
         residuals=residuals,
         bands=bands,
@@ -84,17 +87,43 @@ def saved_of(
     )
 
 
+def _outputs(predictor: Predictor, baseline: Array, means: Array, X: Matrix) -> Iterator[Output]:
+    each = np.atleast_2d(predictor.coefs), np.atleast_1d(predictor.intercept), baseline
+    for coefs, intercept, mean in zip(*each, strict=True):
+        transfers = transfers_of(predictor.schema, coefs, X)
+        yield Output(
+            target_mean=float(mean),
+            intercept=float(intercept),
+            coefficients=coefs.tolist(),
+            transfers=transfers,
+            effects=_ranked(Effects(predictor.schema, coefs, means, transfers), X),
+        )
+
+
+def _accuracy(method: str, found: Assessment) -> Accuracy:
+    fields: dict[str, Any] = {"method": method, **found.figures()}
+    if isinstance(found.sums, ClassSums):
+        fields["confusion"] = found.sums.confusion.tolist()
+        fields["calibration"] = list(map(tuple, found.sums.calibration(found.rows).T.tolist()))
+    return Accuracy(**fields)
+
+
 def details_of(
     prepared: Prepared, trained: Trained, found: Assessment, inputs: Sequence[Path]
 ) -> Details:
     chosen, sample = trained.chosen, prepared.profile.sample
     curve, samples, path = chosen.tuned.curve, {}, None
-    if trained.is_plain and curve is not None:
+    target, rows = prepared.schema.target, trained.problem.source
+    is_cheap = target.is_squared or (
+        rows is not None and in_memory(rows) and target.loss.outputs == 1
+    )
+    if trained.is_plain and curve is not None and is_cheap:
         path = _path(trained.problem, chosen.tuned.objective, curve.alphas)
     if not trained.is_plain:
         numbers = (each.name for each in prepared.schema.columns if isinstance(each, Quantity))
         samples = {name: sample[name].to_numpy() for name in numbers}
-    return Details([each.absolute() for each in inputs], found.pairs, chosen.losses, path, samples)
+    pairs = None if target.classes else found.pairs
+    return Details([each.absolute() for each in inputs], pairs, chosen.losses, path, samples)
 
 
 def _typical_rows(prepared: Prepared, encoder: Encoder) -> pl.DataFrame:
@@ -147,18 +176,20 @@ def _bins(values: Array, low: float, high: float) -> Array:
 
 def _comparison(trained: Trained, found: Assessment) -> list[Compared]:
     """A chosen model that not every split has fitted gets the error of the whole procedure."""
-    errors = dict(zip(trained.compared, found.errors.rmse[EACH_MODEL].tolist(), strict=True))
-    errors.setdefault(trained.final.chosen, found.rmse)
+    errors = dict(zip(trained.compared, found.errors[EACH_MODEL].tolist(), strict=True))
+    errors.setdefault(trained.final.chosen, found.error)
     return [
         Compared(
             model=entry.model,
             terms=entry.recipe.terms,
             log_target=entry.recipe.log,
             alpha=trained.final.fits[entry].tuned.alpha,
-            nonzero=int(np.count_nonzero(trained.final.fits[entry].predictor.coefs)),
-            rmse=rmse,
+            nonzero=int(
+                np.count_nonzero(np.atleast_2d(trained.final.fits[entry].predictor.coefs).any(0))
+            ),
+            **{found.target.measure: error},
         )
-        for entry, rmse in errors.items()
+        for entry, error in errors.items()
     ]
 
 
@@ -168,8 +199,9 @@ def _saved_curve(trained: Trained, settings: Settings) -> SavedCurve | None:
         return None
     curve = curve.take(np.isfinite(curve.mean))
     by_criterion = trained.is_plain and settings.select not in ("cv", "loo")
+    usual = "mean squared error" if trained.chosen.tuned.objective.is_squared else "mean deviance"
     return SavedCurve(
-        measure=settings.select.upper() if by_criterion else "mean squared error",
+        measure=settings.select.upper() if by_criterion else usual,
         alphas=curve.alphas.tolist(),
         mean=curve.mean.tolist(),
         standard_error=curve.standard_error.tolist(),
@@ -179,7 +211,7 @@ def _saved_curve(trained: Trained, settings: Settings) -> SavedCurve | None:
 def _path(problem: Problem, objective: Objective, alphas: Array) -> tuple[Array, Array]:
     """Coefficients per standard deviation along the grid."""
     alphas = alphas[alphas > 0]
-    (coefs,) = Solver(problem, objective).fits(alphas).full_coefs()
+    (coefs,) = solver_for(problem, objective).fits(alphas).full_coefs()
     return alphas, coefs * problem.deviation
 
 

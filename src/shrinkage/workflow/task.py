@@ -42,4 +42,4 @@ class Task:
 class Outcome:
     fits: dict[Entry, TunedFit]
     chosen: Entry
-    baseline: float  # the mean of the training targets
+    baseline: Array  # as in `Predictors`

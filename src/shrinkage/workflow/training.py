@@ -5,9 +5,10 @@ test rows. All splits share the schema and the knots, which are learned without 
 the target is ever negative or 0; and the ends of each grid of alphas, which only say where to look.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from msgspec import structs
@@ -16,10 +17,12 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.problem import Problem
 from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import Array
+from shrinkage.selection.curve import Curve
 from shrinkage.selection.folds import Split
-from shrinkage.selection.tuning import choose
+from shrinkage.selection.tuning import Candidate, choose
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.reading import TypedBatch
+from shrinkage.tables.schema import Schema
 from shrinkage.workflow.candidates import Lineup
 from shrinkage.workflow.datasets import dataset_of
 from shrinkage.workflow.extremes import Fences, clipped
@@ -29,9 +32,11 @@ from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.richer.holding import bounded
 from shrinkage.workflow.richer.models import with_richer_models
 from shrinkage.workflow.runners import Runner
-from shrinkage.workflow.settings import Settings
+from shrinkage.workflow.settings import ModelName, Settings
 from shrinkage.workflow.task import Outcome, Task
-from shrinkage.workflow.tuned_fits import TunedFit, curves_of, tuned_fits
+from shrinkage.workflow.tuned_fits import Tuned, TunedFit, curves_of, family_fits, tuned_fits
+
+Curves = Sequence[list[Curve] | None]  # by split, and then by candidate
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,8 @@ class Trained:
 def train(prepared: Prepared, settings: Settings, runner: Runner) -> Trained:
     """Each outer split's models, and the final ones."""
     sample, target = prepared.profile.sampled, prepared.schema.target
-    plan = fold_plan(sample, target.values(sample.frame), prepared.fold_column, settings)
-    lineup, outcomes = Lineup.of(settings, len(prepared.schema.labels())), []
+    plan = fold_plan(sample, prepared.profile.rows, target, prepared.fold_column, settings)
+    lineup, outcomes = Lineup.of(settings, target.loss, len(prepared.schema.labels())), []
     for task in _tasks(prepared, plan, settings, runner):
         encoder, folds = Encoder(task.schema), plan.nesting.folds + 1
         dataset = dataset_of(prepared.table, encoder, task.fold_of, folds, lineup.scales)
@@ -102,17 +107,50 @@ def _fold_or_outlier(plan: FoldPlan, fences: Fences, batch: TypedBatch) -> Array
 def _linear_outcomes(task: Task, dataset: Dataset, lineup: Lineup) -> tuple[list[Outcome], Problem]:
     """The models on the columns as they are, for each split; and the last split's problem."""
     settings, splits, is_log = task.settings, task.splits, bool(task.schema.target.transform)
-    candidates = lineup.candidates(dataset.problem(splits[-1].train), settings)
+    problem = dataset.problem(splits[-1].train)
+    candidates = lineup.candidates(problem, settings)
     all_curves = curves_of(dataset, task.nesting, splits, candidates, settings, task.runner)
+    fit_each = _squared_fits if task.schema.target.is_squared else _family_fits
     outcomes = []
-    for split, curves in zip(splits, all_curves, strict=True):
-        problem, quietly = dataset.problem(split.train), split != task.nesting.final
-        by_model = tuned_fits(problem, task.schema, lineup, candidates, curves, settings, quietly)
+    for by_model, baseline in fit_each(task, dataset, lineup, candidates, all_curves):
         fits = {Entry(model, Recipe("linear", is_log)): fit for model, fit in by_model.items()}
         own_curves = [fit.tuned.curve for fit in fits.values() if fit.tuned.curve]
         best = choose(own_curves, "min").candidate if own_curves else 0
-        outcomes.append(Outcome(fits, list(fits)[best], baseline=problem.y_centre.item()))
+        outcomes.append(Outcome(fits, list(fits)[best], baseline))
     return _smeared(task, dataset, outcomes) if is_log else outcomes, problem
+
+
+def _squared_fits(
+    task: Task, dataset: Dataset, lineup: Lineup, candidates: list[Candidate], all_curves: Curves
+) -> Iterator[tuple[dict[ModelName, TunedFit], Array]]:
+    """For each split: each model's fit, and the baseline."""
+    for split, curves in zip(task.splits, all_curves, strict=True):
+        problem, quietly = dataset.problem(split.train), split != task.nesting.final
+        fits = tuned_fits(problem, task.schema, lineup, candidates, curves, task.settings, quietly)
+        yield fits, problem.y_centre
+
+
+def _family_fits(
+    task: Task, dataset: Dataset, lineup: Lineup, candidates: list[Candidate], all_curves: Curves
+) -> Iterator[tuple[dict[ModelName, TunedFit], Array]]:
+    """The same under another family."""
+    wanted = [
+        (split.train, _held(task, split), Tuned.of(candidates, curves, places, task.settings, 1.0))
+        for split, curves in zip(task.splits, all_curves, strict=True)
+        for places in lineup.places.values()
+    ]
+    found = family_fits(dataset, wanted)
+    for _ in task.splits:
+        fits, baselines = zip(*islice(found, len(lineup.places)), strict=True)
+        yield dict(zip(lineup.places, fits, strict=True)), baselines[0]
+
+
+def _held(task: Task, split: Split) -> Schema:
+    """An exponential grows fast outside the data, so by default it gets a ceiling."""
+    if task.settings.wanted_terms != "auto":
+        return task.schema
+    target = bounded(task.schema.target, task.target_range(split), task.nesting.in_time)
+    return structs.replace(task.schema, target=target)
 
 
 def _smeared(task: Task, dataset: Dataset, outcomes: list[Outcome]) -> list[Outcome]:
@@ -123,14 +161,11 @@ def _smeared(task: Task, dataset: Dataset, outcomes: list[Outcome]) -> list[Outc
     for split, outcome, (*factors, mean) in zip(
         task.splits, outcomes, sums[:, :-1] / sums[:, -1:], strict=True
     ):
-        schema, fits = task.schema, {}
-        if task.settings.wanted_terms == "auto":  # an exponential grows fast outside the data
-            target = bounded(schema.target, task.target_range(split), task.nesting.in_time)
-            schema = structs.replace(schema, target=target)
+        schema, fits = _held(task, split), {}
         for (entry, fit), factor in zip(outcome.fits.items(), factors, strict=True):
             intercept = fit.predictor.intercept + float(schema.target.transformed(factor))
             fits[entry] = replace(fit, predictor=Predictor(schema, fit.predictor.coefs, intercept))
-        smeared.append(Outcome(fits, outcome.chosen, float(mean)))
+        smeared.append(Outcome(fits, outcome.chosen, np.array([mean])))
     return smeared
 
 

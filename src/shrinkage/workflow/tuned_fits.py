@@ -1,7 +1,7 @@
 """From a dataset and its splits to each model's fit, at the alpha that the split itself chose."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,8 +13,9 @@ from shrinkage.data.storage import Array
 from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.fitting import run_solver, warn_if_short
 from shrinkage.selection.curve import Curve
+from shrinkage.selection.family_paths import fitted
 from shrinkage.selection.foldless import Foldless
-from shrinkage.selection.folds import Split
+from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.nesting import Nesting, tune_within
 from shrinkage.selection.tuning import Candidate, choose, tune
 from shrinkage.solvers.descent import Descent
@@ -72,8 +73,8 @@ class TunedFit:
         cls, tuned: Tuned, schema: Schema, fits: Fits, losses: Array | None = None
     ) -> "TunedFit":
         """From the fit at one alpha."""
-        predictor = Predictor.pruned(schema, fits.full_coefs().ravel(), fits.intercepts.item())
-        gap = fits.gaps.item() / (fits.null_loss.item() or 1)
+        predictor = Predictor.pruned(schema, fits.full_coefs()[:, 0], fits.intercepts[:, 0])
+        gap = fits.gaps.item(0) / (fits.null_loss.item(0) or 1)
         return cls(tuned, predictor, gap, fits.shortfall, losses)
 
 
@@ -121,6 +122,16 @@ def tuned_fits(
         fits, losses = _fit_once(solver, tuned.alpha, start, lineup.descent, quietly)
         found[model] = TunedFit.of(tuned, schema, fits, losses)
     return found
+
+
+def family_fits(
+    dataset: Dataset, wanted: Sequence[tuple[Folds, Schema, Tuned]]
+) -> Iterator[tuple[TunedFit, Array]]:
+    """Under another family: each of these fits, in shared passes, and its baseline."""
+    at_alphas = [(train, Candidate(t.objective, np.array([t.alpha]))) for train, _, t in wanted]
+    for (_, schema, tuned), path in zip(wanted, fitted(dataset, at_alphas, {}), strict=True):
+        warn_if_short(path.fits.shortfall, "The fit")
+        yield TunedFit.of(tuned, schema, path.fits), path.null_means
 
 
 def _along_the_grid(solver: Solver, tuned: Tuned) -> Array | None:

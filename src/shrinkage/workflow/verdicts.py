@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from shrinkage.tables.names import counted, listed
+from shrinkage.tables.names import counted, listed, shell
 from shrinkage.tables.parts import ROW
 from shrinkage.workflow.assessment import BASELINE, CHOSEN, WORST, Assessment
 from shrinkage.workflow.dependence import dependence_notes
@@ -29,13 +29,16 @@ def all_notes(
     first, last = [], _dominating_rows(found, prepared, settings)
     if tame := _without_wild_targets(found, prepared):
         first.append(tame)
-    elif found.rmse >= found.errors.rmse[BASELINE] > 0:
-        first.append("The model predicts no better than the mean does.")
+    elif found.error >= found.errors[BASELINE] > 0:
+        baseline = "the classes' shares do" if found.target.classes else "the mean does"
+        first.append(f"The model predicts no better than {baseline}.")
+    elif found.figures().get("accuracy") == 1 and found.rows >= FEWEST_ROWS:
+        first.append(_all_right(trained))
     if shortfall := trained.chosen.shortfall:
         first.append(
             f"The fit did not converge: its duality gap is {shortfall:.2g} of the null loss."
         )
-    if settings.log_target and (plain := _plain_rmse(prepared, settings, runner)) < found.rmse:
+    if settings.log_target and (plain := _plain_rmse(prepared, settings, runner)) < found.error:
         first.append(f"The plain target does better: RMSE {plain:,.6g} without --log-target.")
     first += dependence_notes(prepared, trained, found, settings, runner)
     if settings.wanted_terms == "auto" and searched_width(prepared.schema) > MOST_FEATURES:
@@ -52,6 +55,16 @@ def all_notes(
         dropped = counted(trained.outliers, "outlying row")
         last.append(f"Did not train on {dropped}; they still count in the error.")
     return [*first, *prepared.notes, *last]
+
+
+def _all_right(trained: Trained) -> str:
+    predictor = trained.chosen.predictor
+    sizes = np.abs(np.atleast_2d(predictor.coefs)).max(0)[: trained.problem.features]
+    name, *_ = predictor.schema.groups()[int((sizes * trained.problem.deviation).argmax())]
+    return (
+        f"Possible leak: every held-out row is classified rightly, most of all by {name!r}. If "
+        f"that is not known before the target is, leave it out with --drop {shell(name)}."
+    )
 
 
 def _without_wild_targets(found: Assessment, prepared: Prepared) -> str | None:
@@ -74,17 +87,18 @@ def _plain_rmse(prepared: Prepared, settings: Settings, runner: Runner) -> float
     target = structs.replace(prepared.schema.target, transform=None)
     plain = replace(prepared, schema=structs.replace(prepared.schema, target=target))
     trained, found = evaluate(plain, settings, runner)
-    return np.inf if trained.final.chosen.recipe.log else found.rmse
+    return np.inf if trained.final.chosen.recipe.log else found.error
 
 
 def _dominating_rows(found: Assessment, prepared: Prepared, settings: Settings) -> list[str]:
     """A note on the few rows, if any, that make up much of the squared error."""
-    rows, squares = found.errors.rows, found.errors.deviance
+    rows, squares = found.rows, found.deviances
     usual = (squares[CHOSEN] - sum(square for square, _, _ in found.worst)) / max(rows - WORST, 1)
     worst = [row for row in found.worst if row[0] > DOMINANT * usual]
     share = sum(square for square, _, _ in worst) / (squares[CHOSEN] or 1)
     if (
         rows < FEWEST_ROWS
+        or found.target.classes  # where a good model errs, it always errs in few rows
         or share < DOMINANT_SHARE
         or squares[CHOSEN] < PERFECT * squares[BASELINE]
     ):
@@ -92,7 +106,8 @@ def _dominating_rows(found: Assessment, prepared: Prepared, settings: Settings) 
     one_file = len({source for _, source, _ in found.worst}) == 1
     places = ", ".join(str(row) if one_file else f"{row} of {source}" for _, source, row in worst)
     subject = f"Rows {places} dominate" if len(worst) > 1 else f"Row {places} dominates"
-    note = f"{subject} the error, with {share:.0%} of its sum of squares. Check for mistakes there."
+    whole = "sum of squares" if found.target.is_squared else "deviance"
+    note = f"{subject} the error, with {share:.0%} of its {whole}. Check for mistakes there."
     _, _, worst_row = worst[0]
     return [note + _remedy(worst_row, prepared, settings) if one_file else note]
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shrinkage.data.levels import LevelMatrix
+from shrinkage.data.levels import Layout, LevelMatrix
 from shrinkage.data.passes import Passes, Question
 from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import (
@@ -151,6 +151,7 @@ class Likelihood:
     held: Batch | None
     count: int  # of the rows
     least_loss: float  # of perfect predictions, in the frame's units
+    layout: Layout | None = None  # if X is a `LevelMatrix`
 
     @property
     def features(self) -> int:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from shrinkage.costs import DENSE_LIMIT
 from shrinkage.data.moments import dwarfed, shift_for
 from shrinkage.data.passes import Passes, Question
 from shrinkage.data.problem import Problem
@@ -23,6 +24,7 @@ class Survey:
     """What one pass finds out about the target."""
 
     likelihood: Likelihood
+    origin: Array  # of its columns, in the caller's units
     unit: float  # a row's usual curvature, by which the likelihood is divided
     means: Array  # of the target, as a column with a row for each output
     intercepts: Array  # near those of the null model
@@ -32,6 +34,12 @@ class Survey:
 def surveyed(problem: Problem, family: Family) -> Passes[Survey]:
     """Refuse a target outside the family's range, and set the loss's units."""
     assert problem.source is not None
+    width = family.outputs * problem.features
+    if not (in_memory(problem.source) or problem.layout) and width > DENSE_LIMIT:
+        raise ValueError(
+            f"In batches, features times classes may be {DENSE_LIMIT:,} at most, and they are "
+            f"{width:,}. Fit the rows in memory, or leave some columns out."
+        )
     held = gathered(problem.source).counted() if in_memory(problem.source) else None
     if held is not None and held.weight is not None and (held.weight == 1).all():
         held = replace(held, weight=None)
@@ -44,23 +52,26 @@ def surveyed(problem: Problem, family: Family) -> Passes[Survey]:
     else:
         unit = family.curvature(family.mean(eta), eta).item()
     frame = _frame(problem, family, problem.weight * (unit or 1), held)
+    origin = frame.origin
     if held is not None and (is_sparse(held.X) or len(held) * problem.features <= HELD_ENTRIES):
         held, frame = frame.moved(held), replace(frame, origin=frame.centre, shift=None)
-    likelihood = Likelihood(frame, held, problem.count, float(least_loss) / (unit or 1))
+    likelihood = Likelihood(
+        frame, held, problem.count, float(least_loss) / (unit or 1), problem.layout
+    )
     intercepts = (eta - family.link(of_offsets))[:, 0] * problem.intercept
-    return Survey(likelihood, unit or 1, means, intercepts, float(offset))
-
-
-def origin_of(problem: Problem, is_sparse: bool) -> Array:
-    """Centring would fill in a sparse column, so it is kept for those that are full anyway."""
-    return shift_for(problem.centre, problem.deviation**2) if is_sparse else problem.centre
+    return Survey(likelihood, origin, unit or 1, means, intercepts, float(offset))
 
 
 def _frame(problem: Problem, family: Family, divisor: float, held: Batch | None) -> Frame:
-    sparse = held is not None and is_sparse(held.X)
-    origin = origin_of(problem, sparse)
-    is_far = origin.any() if sparse else dwarfed(origin, problem.deviation**2, origin).any()
-    shift = origin if is_far else None
+    """Centring would fill in a sparse column, so it is kept for those that are full anyway."""
+    origin, variance = problem.centre, problem.deviation**2
+    if problem.layout:
+        origin = origin.copy()
+        origin[problem.layout.levels] = 0
+    elif held is not None and is_sparse(held.X):
+        origin = shift_for(origin, variance)
+        variance = 0 * variance  # so that any such origin counts as far
+    shift = origin if dwarfed(origin, variance, origin).any() else None
     return Frame(family, origin, problem.inverse_unit, problem.intercept, divisor, shift)
 
 
@@ -91,7 +102,7 @@ def sample_of(survey: Survey, weight: float, rows: int) -> Passes[Likelihood]:
     held = whole.frame.moved((yield from whole.ask(Question(drawn, stacked))))
     frame = replace(whole.frame, origin=whole.frame.centre, shift=None)
     least_loss = frame.family.least_loss(held.y[:, 0]) @ held.weights / frame.divisor
-    return Likelihood(frame, held, len(held), float(least_loss))
+    return Likelihood(frame, held, len(held), float(least_loss), whole.layout)
 
 
 def _drawn(family: Family, means: Array, rate: float, batch: Batch) -> Batch:

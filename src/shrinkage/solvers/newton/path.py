@@ -59,11 +59,18 @@ class PathSolver:
     def screens(self) -> bool:
         """Whether working sets pay."""
         likelihood, is_sparse = self.likelihood, bool(self.on_features.in_norm.any())
-        return likelihood.held is not None and is_sparse and likelihood.size.screens
+        can_take = likelihood.held is not None and likelihood.layout is None
+        return can_take and is_sparse and likelihood.size.screens
 
     @cached_property
     def rough(self) -> Goal:
         return replace(self.goal, tol=0.0, max_steps=ROUGH_STEPS)
+
+    def resumed(self, alpha: float, coefs: Array) -> Passes["PathSolver"]:
+        """For the path below this alpha, at which these are the fit."""
+        coefs = self.penalty.clip(coefs)
+        corr, _ = yield from self.likelihood.pulls(coefs[None])
+        return replace(self, top=alpha, null=coefs, null_corr=corr[0])
 
     def anchors(self, alphas: Array) -> Passes[Anchors]:
         """For these decreasing alphas, all below `top`."""

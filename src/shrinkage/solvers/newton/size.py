@@ -18,6 +18,7 @@ SPARSE_PAIR = 300  # two stored entries of a row, in a sparse Gram matrix
 SPARSE_PRODUCT = 35  # a stored entry, in a product with a stack
 PYTHON = 2e6  # around a Hessian, or around a product of conjugate gradients
 STEP_PYTHON = 5e5  # for each fit's step
+LEVEL_HESSIAN_PRICE = 6  # in steps of one fit, of which elimination is most
 PRODUCTS_PER_FIT, FITS_PER_HESSIAN = 25, 5  # as they usually come out
 SAMPLED_PER_COEFFICIENT, FEWEST_SAMPLED = 30, 3000
 
@@ -85,7 +86,7 @@ class Size:
         return self.width > PIVOTED_WIDTH and self.is_worth_copying and products < hessians
 
     def rotates(self, fits: int) -> bool:
-        """Whether ridge should move to the rows' own space, of as many columns as there are rows."""
+        """Whether ridge should move to the span of the rows."""
         rotation = self.rows**2 * (self.features + SPECTRUM * self.rows)
         is_wide = self.stored is None and 2 * self.rows < self.features
         return is_wide and rotation < 2 * PRODUCTS_PER_FIT * (

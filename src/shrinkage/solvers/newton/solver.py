@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shrinkage.data.passes import Passes, alone
+from shrinkage.data.passes import Passes, alone, together
 from shrinkage.data.problem import DesignProblem, Problem
-from shrinkage.data.storage import ALL, Array, is_sparse
+from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.elastic_net import NetPenalty
-from shrinkage.solvers.newton.null_model import Survey, origin_of, sample_of, surveyed
+from shrinkage.solvers.newton.null_model import Survey, sample_of, surveyed
 from shrinkage.solvers.newton.path import Anchors, PathSolver
 from shrinkage.solvers.newton.rotation import in_span_of_rows
 from shrinkage.solvers.newton.stack import Goal, NoOptimum, Reached, Stack
@@ -55,11 +55,20 @@ class NewtonSolver(Solver):
     def curvature(self) -> float:
         return self.prepared.survey.unit
 
+    @property
+    def null_means(self) -> Array:
+        """What a model without features predicts at an offset of 0, for each output."""
+        return self.family.mean(self.prepared.survey.intercepts[:, None])[:, 0]
+
     def fits(self, alphas: Array, start: Array | None = None) -> Fits:
         """A `start` has a row for each output: the slopes, and then the intercept."""
         self.require_optimum()
         guide = None if start is None else Anchors(alphas[-1:], start.reshape(1, -1))
         return alone(self.problem.source, self.job(alphas, guide))
+
+    def as_start(self, fits: Fits) -> Array:
+        """The last of these fits, as `fits` and `job` take it."""
+        return np.column_stack([fits.full_coefs()[:, -1], fits.intercepts[:, -1]]).ravel()
 
     def require_optimum(self) -> None:
         if self.prepared.is_at_edge:
@@ -93,8 +102,13 @@ class NewtonSolver(Solver):
         )
         return Anchors(anchors.alphas * self.curvature, self._plain(anchors.coefs))
 
-    def job(self, alphas: Array, guide: Anchors | None = None) -> Passes[Fits]:
-        """The fits. Where the null model has no optimum, they come as near as need be."""
+    def job(
+        self, alphas: Array, guide: Anchors | None = None, above: tuple[float, Array] | None = None
+    ) -> Passes[Fits]:
+        """The fits. Where the null model has no optimum, they come as near as need be.
+
+        `above` is a larger alpha and its fit, in the caller's units, from which the path goes on.
+        """
         prepared = yield from self.prepare()
         path, unit = prepared.path, prepared.survey.unit
         distinct, places = np.unique(-alphas / unit, return_inverse=True)
@@ -104,8 +118,11 @@ class NewtonSolver(Solver):
         penalised = distinct[~is_null & (distinct > 0)]
         runs = [prepared.null] * int(np.count_nonzero(is_null))
         if len(penalised):
-            anchors = yield from self._anchors(prepared, penalised, guide)
-            runs += yield from path.exact(penalised, anchors)
+            onward = path
+            if above and penalised[0] < above[0] / unit < path.top:
+                onward = yield from path.resumed(above[0] / unit, self._standard(above[1]))
+            anchors = yield from self._anchors(replace(prepared, path=onward), penalised, guide)
+            runs += yield from onward.exact(penalised, anchors)
         if not is_null[-1] and distinct[-1] == 0:
             free = NetPenalty.bounds_only(path.likelihood.width, path.penalty.bounds)
             stack = Stack(path.likelihood, free, np.ones(1), path.goal)
@@ -178,8 +195,7 @@ class NewtonSolver(Solver):
 
     @property
     def _origin(self) -> Array:
-        held = self.prepared.survey.likelihood.held
-        return origin_of(self.problem, held is not None and is_sparse(held.X))
+        return self.prepared.survey.origin
 
     def _plain(self, coefs: Array) -> Array:
         """Rows of coefficients, from unit-variance columns to the caller's."""
@@ -235,3 +251,13 @@ class NewtonSolver(Solver):
 def solver_for(problem: Problem, objective: Objective) -> Solver:
     """The solver that the objective's family needs."""
     return (Solver if objective.is_squared else NewtonSolver)(problem, objective)
+
+
+def ready_solvers(problem: Problem, objectives: Sequence[Objective]) -> list[Solver]:
+    """One for each objective, whose null models have been fitted in the same passes."""
+    solvers = [solver_for(problem, objective) for objective in objectives]
+    jobs = [(each.prepare(), None) for each in solvers if isinstance(each, NewtonSolver)]
+    together(problem.source, jobs)
+    for solver in solvers:
+        solver.require_optimum()
+    return solvers

@@ -2,6 +2,7 @@
 
 few columns           Hessians for a few of the fits, blended for all; exact block pivoting
 more, and many rows   the same Hessians; conjugate gradients
+a large category      the same Hessians; its levels are eliminated
 else                  no Hessians, but products with X; conjugate gradients
 """
 
@@ -9,23 +10,25 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from shrinkage.data.levels import Layout
 from shrinkage.data.passes import Passes
 from shrinkage.data.storage import ALL, Array, Index, blocks_of
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.newton.curvature import Preconditioner, curvature_on_rows
 from shrinkage.solvers.newton.hessians import Library, hessians_at
 from shrinkage.solvers.newton.iteration import Iteration
+from shrinkage.solvers.newton.levels import eliminated, level_hessians_at
 from shrinkage.solvers.newton.likelihood import Likelihood
 from shrinkage.solvers.newton.pivoting import DenseSystems, pivoted
-from shrinkage.solvers.newton.size import ITERATED_FITS, PIVOTED_WIDTH
+from shrinkage.solvers.newton.size import ITERATED_FITS, LEVEL_HESSIAN_PRICE, PIVOTED_WIDTH
 
 STACKED_ENTRIES = 2**18  # of the blended Hessians that are solved together
 KEPT_ENTRIES = 2**23  # of the Hessians that one pass forms
 ITERATED_PREDICTIONS = 2**22  # by fit, output and row, of the fits that iterate together
 CLOSE = 0.7  # of its penalty: a coefficient with less pull is unlikely to enter in one step
 BLEND_ERROR = 0.01  # so a step on blended Hessians need be no more exact
-MOST_SETBACKS = 2  # of one iteration, after which the stack pivots
-DRIFT = 0.25  # of the coefficients, between the fits that get the first Hessians
+MOST_SETBACKS = 5  # of one iteration, after which the stack pivots
+DRIFT = 0.4  # of the coefficients, between the fits that get the first Hessians
 FIRST_HESSIANS, FIRST_ROUGH_HESSIANS = 12, 4
 
 
@@ -57,10 +60,12 @@ class Steering:
     ) -> None:
         """An `earlier` Hessian, from a fit nearby, serves until it proves poor."""
         self.likelihood, self.size = likelihood, likelihood.size
-        self.on_rows = likelihood.held is not None and self.size.iterates_on_rows(len(starts))
+        can_multiply = likelihood.held is not None and likelihood.layout is None
+        self.on_rows = can_multiply and self.size.iterates_on_rows(len(starts))
+        self.price = LEVEL_HESSIAN_PRICE if likelihood.layout else self.size.hessian_price
         self.first_hessians = FIRST_ROUGH_HESSIANS if rough else FIRST_HESSIANS
         moves = np.linalg.norm(starts[1:] - starts[:-1], axis=1) + 1e-9
-        is_worth_keeping = earlier is not None and self.size.hessian_price > 1
+        is_worth_keeping = earlier is not None and self.price > 1
         known = {0: earlier} if earlier is not None and is_worth_keeping else {}
         self.library = Library(np.append(0, moves.cumsum()), known)
         self._pivots = False  # whatever the number of columns
@@ -77,6 +82,10 @@ class Steering:
         self._pivots |= struggling and size.can_factorise
         if self._pivots or not self.on_rows:
             yield from self._renew(now, precise=struggling)
+        if layout := self.likelihood.layout:
+            return np.array(
+                [self._eliminated(layout, penalty, now, i) for i in range(len(now.places))]
+            )
         if self._pivots or (not self.on_rows and np.count_nonzero(wanted) <= PIVOTED_WIDTH):
             length = 1 + STACKED_ENTRIES // min(size.width, 2 * int(wanted.sum()) + 1) ** 2
             groups = map(now.take, blocks_of(len(now.places), length))
@@ -88,6 +97,11 @@ class Steering:
             own = now.take(group_of == group)
             goals.append((yield from self._iterated(penalty, own, group, struggling)))
         return np.concatenate(goals)
+
+    def _eliminated(self, layout: Layout, penalty: NetPenalty, now: Standing, fit: int) -> Array:
+        (hessian,) = self.library.blended(now.places[[fit]])
+        model = now.alphas.item(fit), now.damping.item(fit), now.coefs[fit], now.corr[fit]
+        return eliminated(layout, hessian, penalty, *model)
 
     def _pivoted(self, penalty: NetPenalty, now: Standing) -> Array:
         """Among many columns, those that are far from entering sit this step out."""
@@ -134,16 +148,23 @@ class Steering:
 
     def _renew(self, now: Standing, precise: bool) -> Passes[None]:
         """A Hessian is formed wherever neighbouring fits have wasted its price between them."""
-        most = 1 + KEPT_ENTRIES // self.size.width**2
+        most = 1 + KEPT_ENTRIES // hessian_entries(self.size.width, self.likelihood.layout)
         if self.library.known:
-            due = np.minimum(now.wasted / self.size.hessian_price, 1)
+            due = np.minimum(now.wasted / self.price, 1)
             due *= most / max(due.sum(), most)
             fits = np.flatnonzero(np.diff(np.floor(due.cumsum() + 0.5), prepend=0))
         else:
             fits = _spread(self.library.positions[now.places], min(self.first_hessians, most))
         if len(fits):
-            found = yield from hessians_at(self.likelihood, now.coefs[fits], precise)
+            if self.likelihood.layout:
+                found = yield from level_hessians_at(self.likelihood, now.coefs[fits])
+            else:
+                found = yield from hessians_at(self.likelihood, now.coefs[fits], precise)
             self.library.add(now.places[fits], found, now.places)
+
+
+def hessian_entries(width: int, layout: Layout | None) -> int:
+    return width * (width - (layout.largest if layout else 0))
 
 
 def _spread(positions: Array, most: int) -> Array:

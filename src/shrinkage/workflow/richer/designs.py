@@ -13,6 +13,7 @@ from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.problem import GramProblem, Problem
 from shrinkage.data.rows import Batch, Mapped
 from shrinkage.data.storage import Array
+from shrinkage.selection.deviance_validation import predictors_on, row_deviances
 from shrinkage.selection.folds import Folds
 from shrinkage.solvers.result import Fits
 from shrinkage.tables.pieces import Expansion, Pair
@@ -23,6 +24,8 @@ from shrinkage.workflow.richer.sample import Sample
 
 # Times a plain feature's penalty, as there are more of them to pick from.
 BEND_PENALTY, PAIR_PENALTY = 1.4, 2.0
+# For the Newton fits that only rank pairs or choose alpha. Their error is near the gap's square.
+SEARCH_GAP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,13 @@ class Design:
         target = structs.replace(schema.target, transform="log" if log else None, root_weighted=log)
         y, weights = target.values(sample.frame), schema.weights_of(sample.frame)
         X, fitted = schema.expansion().widened(plain), target.transformed(y)[:, None]
-        batch = Batch(X, fitted, target.training_weights(y, weights), sample.folds)
+        batch = Batch(
+            X,
+            fitted,
+            target.training_weights(y, weights),
+            sample.folds,
+            offset=target.offsets(sample.frame),
+        )
         weights = np.ones(len(y)) if weights is None else weights
         return cls(sample, structs.replace(schema, target=target), batch, y, weights, bound)
 
@@ -114,17 +123,18 @@ class TrainingSet:
         return GramProblem(moments, True, rows)
 
     def linear_predictor(self, fits: Fits, rows: Array) -> Array:
-        """Of fits to this set's problem, by alpha and by these rows of the sample."""
-        X = _with_pairs(self.schema.pairs, self.design.batch.take(rows)).X
-        eta, levels = fits.linear_predictor(X), self.design.sample.levels
+        """Of fits to this set's problem, by alpha, by output and by these rows of the sample."""
+        batch = _with_pairs(self.schema.pairs, self.design.batch.take(rows))
+        eta, levels = predictors_on(fits, batch), self.design.sample.levels
         if levels is not None:
-            eta += self._level_effects.given(fits, levels[rows])
-        return eta[0]
+            eta += self._level_effects.given(fits, levels[rows]).swapaxes(0, 1)
+        return eta
 
-    def squared_errors(self, fits: Fits, rows: Array) -> Array:
-        """In the target's own units, by alpha and row."""
-        predicted = self.schema.target.predicted(self.linear_predictor(fits, rows))
-        return (self.design.y[rows] - predicted) ** 2
+    def deviances(self, fits: Fits, rows: Array) -> Array:
+        """By alpha and row. Squared errors are in the target's own units."""
+        target = self.schema.target
+        scores = target.scores(self.linear_predictor(fits, rows))
+        return row_deviances(target.loss, self.design.y[rows], scores)
 
     @cached_property
     def _statistics(self) -> list[tuple[Moments, LevelSums | None]]:

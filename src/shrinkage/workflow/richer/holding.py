@@ -23,7 +23,11 @@ TREND_POINTS = 200
 
 def bounded(target: Target, values: Array, in_time: bool) -> Target:
     """With a floor and a ceiling for its predictions, from its values in training."""
+    if not target.is_squared and (target.exposure or not target.has_log_link):
+        return target  # a probability needs none, and a larger exposure may well come
     margin = (LOG_LEEWAY if target.transform and not in_time else LEEWAY) * np.ptp(values)
+    if target.has_log_link:
+        return structs.replace(target, ceiling=float(values.max() + margin))
     floor = max(values.min() - margin, 0 if target.never_negative else -np.inf)
     return structs.replace(target, floor=float(floor), ceiling=float(values.max() + margin))
 
@@ -38,7 +42,9 @@ def held_in(schema: Schema, sample: pl.DataFrame, log: bool, time: str | None) -
         if len(values := sample[column.name].drop_nulls().to_numpy().clip(low, high)):
             if time:  # the later rows are yet to come
                 low, high = float(values.min()), float(values.max())
-            if log and not column.is_time:  # the exponential of a stray value would be wild
+            if (
+                log or schema.target.has_log_link
+            ) and not column.is_time:  # the exponential of a stray value would be wild
                 first, last = usual_range(values)
                 margin = LOG_MARGIN * (last - first)
                 low, high = max(low, first - margin), min(high, last + margin)
@@ -54,8 +60,8 @@ def with_trends(predictor: Predictor) -> Predictor:
     in every training row.
     """
     schema, coefs = predictor.schema, predictor.coefs
-    first_pair = len(coefs) - len(schema.pairs)
-    of_bends = coefs[first_pair - len(schema.bends) : first_pair]
+    first_pair = coefs.shape[-1] - len(schema.pairs)
+    of_bends = coefs.T[first_pair - len(schema.bends) : first_pair]
     columns, bends, slopes = list(schema.columns), [], []
     for place, (column, feature) in enumerate(zip(schema.columns, schema.starts(), strict=True)):
         if not (isinstance(column, Quantity) and column.is_time and column.clip):
@@ -64,10 +70,17 @@ def with_trends(predictor: Predictor) -> Predictor:
         end, points = 2 * high - low, np.linspace(low, high, TREND_POINTS)
         columns[place] = structs.replace(column, clip=(low, end))
         own = zip(schema.bends, of_bends, strict=True)
-        if bent := [coef * bend.of(points) for bend, coef in own if bend.feature == feature]:
+        if bent := [
+            np.multiply.outer(coef, bend.of(points))
+            for bend, coef in own
+            if bend.feature == feature
+        ]:
             bends.append(Piece(feature=feature, side="above", low=high, high=end, origin=high))
-            slopes.append(np.cov(points, sum(bent))[0, 1] / points.var(ddof=1))
+            slopes.append(
+                np.sum(bent, axis=0) @ (points - points.mean()) / (TREND_POINTS * points.var())
+            )
     if columns == schema.columns:
         return predictor
     schema = structs.replace(schema, columns=columns, bends=[*schema.bends, *bends])
-    return replace(predictor, schema=schema, coefs=np.insert(coefs, first_pair, slopes))
+    coefs = np.array([*coefs.T[:first_pair], *slopes, *coefs.T[first_pair:]]).T
+    return replace(predictor, schema=schema, coefs=coefs)

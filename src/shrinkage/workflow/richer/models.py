@@ -34,7 +34,7 @@ def with_richer_models(task: Task, linear: list[Outcome]) -> list[Outcome]:
     held = {log: held_in(task.schema, sample.frame, log, time) for log in logs}
     found = search(task, sample, held, recipes)
     if not sample.is_whole:
-        found = refitted(task, held, found)
+        found = refitted(task, held, found, linear)
     return [
         # Under random folds, only the final model meets rows beyond the table's times.
         _joined(task, before, own, goes_on=bool(time) or split == task.nesting.final)
@@ -48,7 +48,7 @@ def _recipes(task: Task) -> list[Recipe]:
     plain = Recipe("linear", bool(target.transform))
     if wanted != "auto":
         return [] if wanted == "linear" else [Recipe(wanted, plain.log)]
-    is_positive = task.prepared.profile.spreads[target.name].low > 0
+    is_positive = target.is_squared and task.prepared.profile.spreads[target.name].low > 0
     logs = [True] if plain.log else [False, True] if is_positive else [False]
     kinds: list[Terms] = ["linear", "curves"]
     if not task.settings.positive:  # a product has no direction

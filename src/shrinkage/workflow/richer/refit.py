@@ -3,30 +3,45 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
 
+from shrinkage.data.dataset import Dataset
 from shrinkage.data.problem import Problem
 from shrinkage.data.storage import Array
-from shrinkage.selection.folds import Split
+from shrinkage.selection.cross_validation import side_by_side
+from shrinkage.selection.deviance_validation import DevianceValidation
+from shrinkage.selection.folds import Split, with_rows
 from shrinkage.selection.tuning import Candidate
+from shrinkage.solvers.objective import Objective
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.schema import Schema
-from shrinkage.workflow.candidates import Lineup
+from shrinkage.workflow.candidates import PER_DECADE, Lineup
 from shrinkage.workflow.datasets import dataset_of
 from shrinkage.workflow.richer.designs import BEND_PENALTY, PAIR_PENALTY
 from shrinkage.workflow.richer.holding import bounded
 from shrinkage.workflow.richer.sample import large_categories
 from shrinkage.workflow.richer.search import Found
-from shrinkage.workflow.task import Task
-from shrinkage.workflow.tuned_fits import Tuned, TunedFit, curves_of, tuned_fits
+from shrinkage.workflow.task import Outcome, Task
+from shrinkage.workflow.tuned_fits import Tuned, TunedFit, curves_of, family_fits, tuned_fits
 
 DEPTH = 0.1  # of the sample's alpha: more rows bear a weaker penalty
+HEADROOM = 10  # times that alpha: a large category's levels may need a stronger one
 
 
-def refitted(task: Task, held: dict[bool, Schema], found: list[Found]) -> list[Found]:
+class Wanted(NamedTuple):
+    split: Split
+    schema: Schema
+    lineup: Lineup
+    on_sample: Tuned
+
+
+def refitted(
+    task: Task, held: dict[bool, Schema], found: list[Found], linear: list[Outcome]
+) -> list[Found]:
     """Only the chosen models are kept. One pass over the table serves each transform."""
     fits: dict[Split, TunedFit] = {}
     for log, schema in held.items():
@@ -37,10 +52,23 @@ def refitted(task: Task, held: dict[bool, Schema], found: list[Found]) -> list[F
         }
         if sampled:
             fits |= zip(sampled, _fitted(replace(task, schema=schema), sampled), strict=True)
-    return [
-        Found({own.chosen: fits[split]} if own.chosen else {}, own.chosen)
-        for split, own in zip(task.splits, found, strict=True)
-    ]
+    kept = []
+    for split, own, plain in zip(task.splits, found, linear, strict=True):
+        is_kept = own.chosen and not _has_lost(task, fits[split], plain.fits[plain.chosen])
+        kept.append(
+            Found({own.chosen: fits[split]}, own.chosen)
+            if own.chosen and is_kept
+            else Found({}, None)
+        )
+    return kept
+
+
+def _has_lost(task: Task, richer: TunedFit, plain: TunedFit) -> bool:
+    """Under another family the search is blind to large categories, which may undo its gain."""
+    if task.schema.target.is_squared or task.settings.wanted_terms != "auto":
+        return False
+    curves = richer.tuned.curve, plain.tuned.curve
+    return bool(curves[0] and curves[1] and curves[0].least >= curves[1].least)
 
 
 def _fitted(task: Task, sampled: dict[Split, TunedFit]) -> Iterator[TunedFit]:
@@ -53,17 +81,55 @@ def _fitted(task: Task, sampled: dict[Split, TunedFit]) -> Iterator[TunedFit]:
     )
     encoder, settings, nesting = Encoder(union), task.settings, task.nesting
     dataset = dataset_of(task.prepared.table, encoder, task.fold_of, nesting.folds + 1)
-    unweighted = Lineup.of(settings, encoder.width, ["lasso"])
+    unweighted, wanted = Lineup.of(settings, union.target.loss, encoder.width, ["lasso"]), []
     for (split, fit), own in zip(sampled.items(), schemas, strict=True):
-        lineup = unweighted.with_factors(partial(_factors, union, own))
-        problem = dataset.problem(split.train)
-        candidates = lineup.candidates(problem, settings)
-        if not large_categories(union):  # whose levels may need any alpha
-            candidates = [_closed(each, fit.tuned) for each in candidates]
-        (curves,) = curves_of(dataset, nesting, [split], candidates, settings, task.runner)
         target = bounded(union.target, task.target_range(split), nesting.in_time)
-        schema = structs.replace(union, target=target)
+        lineup = unweighted.with_factors(partial(_factors, union, own))
+        wanted.append(Wanted(split, structs.replace(union, target=target), lineup, fit.tuned))
+    return (_squared_fits if union.target.is_squared else _family_fits)(task, dataset, wanted)
+
+
+def _squared_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator[TunedFit]:
+    for split, schema, lineup, on_sample in wanted:
+        problem, settings = dataset.problem(split.train), task.settings
+        candidates = lineup.candidates(problem, settings)
+        if not large_categories(schema):  # whose levels may need any alpha
+            candidates = [_closed(each, on_sample) for each in candidates]
+        (curves,) = curves_of(dataset, task.nesting, [split], candidates, settings, task.runner)
         yield from tuned_fits(problem, schema, lineup, candidates, curves, settings).values()
+
+
+def _family_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator[TunedFit]:
+    """All splits share their passes, so each takes the first alpha of its grid from the sample."""
+    grids = [
+        [_from_sample(task, o, each.on_sample) for o in each.lineup.objectives] for each in wanted
+    ]
+    inner = [with_rows(dataset, task.nesting.inner(each.split.train)) for each in wanted]
+    judged = [
+        (split, candidate)
+        for splits, candidates in zip(inner, grids, strict=True)
+        for candidate in candidates
+        for split in splits
+    ]
+    errors = iter(DevianceValidation(list).errors_of_each(dataset, judged, {}))
+    chosen = []
+    for each, splits, candidates in zip(wanted, inner, grids, strict=True):
+        curves = [side_by_side(list(islice(errors, len(splits)))).curve() for _ in candidates]
+        tuned = Tuned.of(candidates, curves, range(len(curves)), task.settings, 1.0)
+        chosen.append((each.split.train, each.schema, tuned))
+    return (fit for fit, _ in family_fits(dataset, chosen))
+
+
+def _from_sample(task: Task, objective: Objective, on_sample: Tuned) -> Candidate:
+    if task.settings.alpha is not None or on_sample.curve is None:
+        return Candidate(objective, np.array([on_sample.alpha]))
+    first, last = (
+        min(HEADROOM * on_sample.alpha, on_sample.curve.alphas[0]),
+        DEPTH * on_sample.alpha,
+    )
+    return Candidate(
+        objective, np.geomspace(first, last, 1 + round(PER_DECADE * np.log10(first / last)))
+    )
 
 
 def _closed(candidate: Candidate, on_sample: Tuned) -> Candidate:

@@ -46,7 +46,7 @@ class Sample:
     folds: Array
     fold_count: int
     inner: dict[Split, list[Split]]  # by outer split, those that have rows on both sides
-    levels: Array | None  # each row's, in the largest of the large categories
+    levels: Array | None  # each row's, in the largest of the large categories, under squared loss
     is_whole: bool  # whether the search sees all of the table's rows and columns
 
     @classmethod
@@ -66,6 +66,7 @@ class Sample:
 
         inner = {s: list(filter(has_rows, task.nesting.inner(s.train))) for s in task.splits}
         large = large_categories(schema)
-        levels = np.unique(large[0].codes(frame), return_inverse=True)[1] if large else None
+        allows_for = large and schema.target.is_squared
+        levels = np.unique(large[0].codes(frame), return_inverse=True)[1] if allows_for else None
         is_whole = not large and task.prepared.profile.rows == len(whole) <= most
         return cls(frame, folds[rows], task.nesting.folds, inner, levels, is_whole)

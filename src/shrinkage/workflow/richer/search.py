@@ -25,7 +25,7 @@ from shrinkage.workflow.richer.trials import Trial
 from shrinkage.workflow.task import Task
 from shrinkage.workflow.tuned_fits import TunedFit
 
-# A richer model must lower the plain one's squared error by this share, and by this many standard
+# A richer model must lower the plain one's deviance by this share, and by this many standard
 # errors of the difference. Among those that do, a simpler one is kept unless it loses that share.
 LEAST_GAIN, LEAST_STANDARD_ERRORS, SIMPLER_WITHIN = 0.01, 1.5, 0.02
 FIRST_DEPTH = 0.3  # over √rows: where the grids first end, as a share of their first alpha
@@ -48,7 +48,7 @@ def search(
     designs = Designs(sample, held, task.nesting.in_time)
     first_depth = FIRST_DEPTH / np.sqrt(len(sample.folds))
     fits: dict[Recipe, list[TunedFit]] = {}
-    squares: dict[Recipe, dict[Split, Array]] = {}
+    deviances: dict[Recipe, dict[Split, Array]] = {}
     depths: dict[Recipe, float] = {}
     for recipe in task.runner.track(recipes, "Trying curves and pairs"):
         design, depth = designs.of(recipe), first_depth
@@ -57,15 +57,20 @@ def search(
         if recipe.terms == "pairs":
             depth = MARGIN * max(depths.get(Recipe("curves", recipe.log), depth), MARGIN * depth)
         trial = Trial(
-            design, Lineup.of(settings, design.batch.X.shape[1], ["lasso"]), settings, depth
+            design,
+            Lineup.of(settings, design.schema.target.loss, design.batch.X.shape[1], ["lasso"]),
+            settings,
+            depth,
         )
         fits[recipe], depths[recipe] = [trial.fit(split) for split in task.splits], trial.depth
-        squares[recipe] = trial.inner_squares() if is_auto else {}
+        deviances[recipe] = trial.inner_deviances() if is_auto else {}
 
     chosen: list[Recipe | None] = [recipes[0]] * len(task.splits)
     if is_auto:
-        plain = _plain_squares(task, sample, MARGIN**2 * first_depth)
-        chosen = [earned(plain[s], {r: own[s] for r, own in squares.items()}) for s in task.splits]
+        plain = _plain_deviances(task, sample, MARGIN**2 * first_depth)
+        chosen = [
+            earned(plain[s], {r: own[s] for r, own in deviances.items()}) for s in task.splits
+        ]
     return [Found({r: own[i] for r, own in fits.items()}, each) for i, each in enumerate(chosen)]
 
 
@@ -105,23 +110,23 @@ def _features(schema: Schema, sample: Sample) -> Array:
     return Encoder(schema).plain_matrix(sample.frame, training=True)
 
 
-def _plain_squares(task: Task, sample: Sample, depth: float) -> dict[Split, Array]:
+def _plain_deviances(task: Task, sample: Sample, depth: float) -> dict[Split, Array]:
     """The inner errors of the linear model, on the same rows as the others'."""
     schema = without_large_categories(task.schema)
     X, log = _features(schema, sample), bool(schema.target.transform)
     design = Design.of(sample, schema, X, log, lambda target, _: target)
-    lineup = Lineup.of(task.settings, X.shape[1], ["ridge", "lasso"])
-    return Trial(design, lineup, task.settings, depth).inner_squares()
+    lineup = Lineup.of(task.settings, schema.target.loss, X.shape[1], ["ridge", "lasso"])
+    return Trial(design, lineup, task.settings, depth).inner_deviances()
 
 
 def earned(plain: Array, richer: dict[Recipe, Array]) -> Recipe | None:
-    """The recipe that has earned its place, by its squared errors on the same rows as the plain.
+    """The recipe that has earned its place, by its deviances on the same rows as the plain.
 
     The simplest recipes come first.
     """
 
-    def is_clearly_better(squares: Array) -> bool:
-        gains = plain - squares
+    def is_clearly_better(deviances: Array) -> bool:
+        gains = plain - deviances
         standard_error = gains.std() / np.sqrt(len(gains))
         return gains.mean() > max(LEAST_GAIN * plain.mean(), LEAST_STANDARD_ERRORS * standard_error)
 

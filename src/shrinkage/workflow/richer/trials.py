@@ -4,22 +4,24 @@ Those units let a model of the logarithm be compared with the others, row by row
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
+from shrinkage.data.passes import alone
 from shrinkage.data.storage import Array
 from shrinkage.estimators.fitting import warn_if_short
-from shrinkage.selection.cross_validation import FittedPath, Progress, fitted_paths, side_by_side
+from shrinkage.selection.cross_validation import Progress, fitted_paths, side_by_side
 from shrinkage.selection.curve import Errors
 from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.nesting import judged_together
 from shrinkage.selection.tuning import Candidate, choose, tune
+from shrinkage.solvers.newton.solver import NewtonSolver
 from shrinkage.solvers.result import Fits
 from shrinkage.workflow.candidates import Lineup
-from shrinkage.workflow.richer.designs import Design, TrainingSet
+from shrinkage.workflow.richer.designs import SEARCH_GAP, Design, TrainingSet
 from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.tuned_fits import Tuned, TunedFit, tuned_fits
 
@@ -55,13 +57,27 @@ class Trial:
         by_split = []
         for train, splits in groupby(self._distinct, lambda split: split.train):
             training = TrainingSet(self.design, train)
-            paths = list(fitted_paths(training.problem(), candidates, self._progress[train]))
-            for path in paths:
-                stretch = [(path.fits, place) for place in range(len(path.candidate.alphas))]
-                self._kept[train, self._place_of(path.candidate)] += stretch
-            by_split += [[_errors_of(path, training, s.test) for path in paths] for s in splits]
+            paths = list(zip(candidates, self._paths(training, candidates), strict=True))
+            for candidate, fits in paths:
+                stretch = [(fits, place) for place in range(len(candidate.alphas))]
+                self._kept[train, self._place_of(candidate)] += stretch
+            by_split += [[_errors_of(*path, training, s.test) for path in paths] for s in splits]
         merged = map(side_by_side, zip(*by_split, strict=True))
         return list(map(self._with_reach, candidates, merged))
+
+    def _paths(self, training: TrainingSet, candidates: Sequence[Candidate]) -> Iterator[Fits]:
+        """Each goes on from where it had stopped."""
+        problem = training.problem()
+        if self.design.schema.target.is_squared:
+            paths = fitted_paths(problem, candidates, self._progress[training.folds])
+            yield from (path.fits for path in paths)
+            return
+        for candidate in candidates:
+            solver = NewtonSolver(problem, replace(candidate.objective, tol=SEARCH_GAP))
+            above = None
+            if kept := self._kept[training.folds, self._place_of(candidate)]:
+                above = candidate.alphas[0] / (candidate.onward or 1), solver.as_start(kept[-1][0])
+            yield alone(None, solver.job(candidate.alphas, above=above))
 
     def _place_of(self, stretch: Candidate) -> int:
         """Of the candidate whose grid this is a part of."""
@@ -85,17 +101,17 @@ class Trial:
         fits, place = self._kept[train, choice.candidate][choice.place]
         return fits.at(place)
 
-    def inner_squares(self) -> dict[Split, Array]:
-        """By outer split: the weighted squared error of each row that its inner splits test."""
+    def inner_deviances(self) -> dict[Split, Array]:
+        """By outer split: the weighted deviance of each row that its inner splits test."""
         found: dict[Split, list[Array]] = {outer: [] for outer in self.inner}
         for train, splits in groupby(self._distinct, lambda split: split.train):
             training = TrainingSet(self.design, train)
             for split in splits:
                 rows = self.design.rows_in(split.test)
                 for outer in (outer for outer, own in self.inner.items() if split in own):
-                    (squares,) = training.squared_errors(self._kept_fits(outer, train), rows)
-                    found[outer].append(self.design.weights[rows] * squares)
-        return {outer: np.concatenate(squares) for outer, squares in found.items()}
+                    (deviances,) = training.deviances(self._kept_fits(outer, train), rows)
+                    found[outer].append(self.design.weights[rows] * deviances)
+        return {outer: np.concatenate(deviances) for outer, deviances in found.items()}
 
     def fit(self, outer: Split) -> TunedFit:
         """On the outer split's training rows. The lineup must have one model."""
@@ -106,6 +122,10 @@ class Trial:
             tuned = Tuned.of(self.candidates, curves, among, self.settings, y_unit)
             return TunedFit.of(tuned, training.schema, fits)
         problem = self._last_problem if outer == list(self.inner)[-1] else training.problem()
+        if not self.design.schema.target.is_squared:
+            tuned = Tuned.of(self.candidates, curves, range(len(curves)), self.settings, 1.0)
+            job = NewtonSolver(problem, tuned.objective).job(np.array([tuned.alpha]))
+            return TunedFit.of(tuned, training.schema, alone(None, job))
         fitted = tuned_fits(
             problem, training.schema, self.lineup, self.candidates, curves, self.settings
         )
@@ -118,7 +138,7 @@ class Trial:
         return min(float(curve.alphas[curve.best] / (curve.alphas[0] or 1)) for curve in curves)
 
 
-def _errors_of(path: FittedPath, training: TrainingSet, test: Folds) -> Errors:
+def _errors_of(candidate: Candidate, fits: Fits, training: TrainingSet, test: Folds) -> Errors:
     rows = training.design.rows_in(test)
-    means = np.average(training.squared_errors(path.fits, rows), 1, training.design.weights[rows])
-    return Errors(path.candidate.alphas, means[None, :, None], None, path.fits.shortfall)
+    means = np.average(training.deviances(fits, rows), 1, training.design.weights[rows])
+    return Errors(candidate.alphas, means[None, :, None], None, fits.shortfall)
