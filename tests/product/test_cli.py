@@ -92,7 +92,7 @@ def test_no_output_overwrites_an_input(files, cli, tmp_path):
     ):
         status, _, error = cli(*command)
         assert status == 1 and "would overwrite" in error
-    assert cli("fit", data, "--target", "town", "--output", model)[0] == 1
+    assert cli("fit", data, "--target", "sold", "--output", model)[0] == 1
     assert before == (data.read_bytes(), model.read_bytes())
 
 
@@ -100,7 +100,7 @@ def test_no_output_overwrites_an_input(files, cli, tmp_path):
     ("flags", "cause"),
     [
         (["--target", "prize"], "Did you mean 'price'"),
-        (["--target", "town"], "must hold numbers"),
+        (["--target", "town", "--family", "gaussian"], "must hold numbers"),
         (["--target", "price", "--alpha", "1"], "--alpha needs --model"),
         (["--target", "price", "--folds", "1"], "--folds must be a whole number, at least 2"),
         (["--target", "price", "--group", "town", "--folds", "5"], "at least 5 groups"),

@@ -42,7 +42,11 @@ def test_help_gives_each_parameter():
         "transform",
         "save",
     ):
-        calls += [getattr(each, method) for each in PUBLIC.values() if hasattr(each, method)]
+        owners = [
+            each() if name in ESTIMATORS and method == "partial_fit" else each
+            for name, each in PUBLIC.items()
+        ]
+        calls += [getattr(each, method) for each in owners if hasattr(each, method)]
     for call in calls:
         for parameter in inspect.signature(call).parameters.keys() - {"self"}:
             assert re.search(rf"^\**{parameter}\b.*\n    \S", call.__doc__, re.M), (call, parameter)
@@ -51,7 +55,7 @@ def test_help_gives_each_parameter():
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_help_gives_each_fitted_attribute(name):
     X, y = planted(40, 3)
-    fitted = PUBLIC[name]().fit(pd.DataFrame(X, columns=list("abc")), y)
+    fitted = PUBLIC[name]().fit(pd.DataFrame(X, columns=list("abc")), 1 * (y > 3))
     attributes = [each for each in vars(fitted) if each.endswith("_")]
     assert attributes and all(f"\n{each}\n    " in PUBLIC[name].__doc__ for each in attributes)
 

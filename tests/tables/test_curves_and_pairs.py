@@ -151,7 +151,7 @@ def test_products_are_ranked_by_their_correlation_with_the_residual():
         return -(both[0, 1] ** 2) / both[0, 0]
 
     pairs = [[i, j] for j in range(7) for i in range(j) if kinds[i] != kinds[j]]
-    found = strongest_products(factors, kinds, residuals, weights, 9)
+    found = strongest_products(factors, kinds, residuals[None], weights, 9)
     assert found.tolist() == sorted(pairs, key=strength)[:9]
 
 

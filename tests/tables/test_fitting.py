@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import shrinkage
 from reference import assert_same_model, homes, planted
 from shrinkage.tables.reading import TypedBatch
+from shrinkage.tables.target import Target
 from shrinkage.workflow.fold_plan import fold_plan
 from shrinkage.workflow.settings import Settings
 
@@ -27,7 +28,7 @@ def numeric(n=90, p=5, **options):
 def folds_of(table, column=None, **options):
     frame = pl.from_pandas(table)
     sample = TypedBatch(frame, "", 0, frame)
-    plan = fold_plan(sample, table.y.to_numpy(), column, Settings(**options))
+    plan = fold_plan(sample, len(table), Target(name="y"), column, Settings(**options))
     return plan.fold_of(sample), plan
 
 

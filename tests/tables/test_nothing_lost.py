@@ -113,7 +113,7 @@ def test_a_file_that_changes_between_passes(change, in_batches, tmp_path, monkey
     with pytest.raises(ValueError, match=r"homes\.csv changed while"):
         list(batches)
     homes(600).to_csv(path, index=False)
-    monkeypatch.setattr("shrinkage.workflow.preparation._check_roles", lambda *_: spoil())
+    monkeypatch.setattr("shrinkage.workflow.preparation.check_roles", lambda *_: spoil())
     with pytest.raises(ValueError, match=r"homes\.csv changed while"):
         shrinkage.fit(path, "price", **QUICK)
 

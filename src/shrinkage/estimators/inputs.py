@@ -12,6 +12,8 @@ from shrinkage.data.conversion import matrix, numbers
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.rows import Batch, Rows
 from shrinkage.data.storage import Array, Matrix, off_device
+from shrinkage.errors import warn
+from shrinkage.estimators.protocols import familiar
 from shrinkage.families import GAUSSIAN, Family
 
 
@@ -73,8 +75,18 @@ class Inputs:
 def inputs_in_memory(X: Any, y: Any, sample_weight: Any, offset: Any, family: Family) -> Inputs:
     X, y, sample_weight, offset = computed_together(X, y, sample_weight, offset)
     names, X, y = column_names(X), checked_matrix(X), numbers(y, "y")
+    y = y if family == GAUSSIAN else flattened(y)
     batch = checked_batch(X, y, sample_weight, offset, family)
     return Inputs(batch, X.shape[1], names, y.shape[1:], family)
+
+
+def flattened(y: Array) -> Array:
+    """Where there can be only one target, a column stands for it, as in scikit-learn."""
+    if y.shape[1:] != (1,):
+        return y
+    message = "A column-vector y was passed when a 1d array was expected. It is used as one."
+    warn(message, familiar("DataConversionWarning", UserWarning))
+    return y[:, 0]
 
 
 def checked_batch(

@@ -10,10 +10,8 @@ import numpy as np
 from shrinkage.data.cluster import DaskSource, computed_together, is_dask, partitions
 from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import Array, is_sparse, off_device
-from shrinkage.errors import warn
 from shrinkage.estimators.arguments import checked_inputs
-from shrinkage.estimators.inputs import Inputs, checked_weights
-from shrinkage.estimators.protocols import familiar
+from shrinkage.estimators.inputs import Inputs, checked_weights, flattened
 from shrinkage.families import BINOMIAL, Multinomial
 
 
@@ -24,16 +22,15 @@ def checked_labels(y: Any) -> Array:
     if is_sparse(y) or np.ma.is_masked(y):
         raise ValueError("y must hold a label for each row, and be neither sparse nor masked.")
     labels = np.asarray(off_device(y))
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        message = "A column-vector y was passed when a 1d array was expected. It is used as one."
-        warn(message, familiar("DataConversionWarning", UserWarning))
-        labels = labels[:, 0]
+    labels = flattened(labels)
     if labels.ndim != 1:
         raise ValueError(f"y should be a 1d array of labels; got shape {labels.shape}.")
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise ValueError("y contains NaN or infinity; remove or fill in those labels.")
     is_text = labels.dtype.kind == "O" and all(isinstance(each, str) for each in set(labels))
-    if labels.dtype.kind == "c" or (labels.dtype.kind == "f" and (labels % 1).any()):
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold labels.")
+    if labels.dtype.kind == "f" and (labels % 1).any():
         raise ValueError(
             "Unknown label type: continuous. For shares from 0 to 1, use "
             'Ridge(family="binomial"); for other numbers, Ridge or Lasso.'

@@ -49,7 +49,7 @@ class LogisticRegressionCV(Classifier):
     >>> import numpy as np
     >>> X = np.random.default_rng(0).standard_normal((200, 3))
     >>> y = 3 * X[:, 0] + np.random.default_rng(1).logistic(size=200) > 0
-    >>> model = LogisticRegressionCV(l1_ratios=[1], scoring="neg_log_loss", rule="1se")
+    >>> model = LogisticRegressionCV(Cs=30, l1_ratios=[1], scoring="neg_log_loss", rule="1se")
     >>> (model.fit(X, y).coef_ != 0).tolist()
     [[True, False, False]]
     """
@@ -75,7 +75,7 @@ class LogisticRegressionCV(Classifier):
         """Choose C, fit all rows with it, and return the model."""
         require_choice("rule", self.rule, ("min", "1se"))
         inputs, classes, factors = self._inputs(X, y, sample_weight, offset)
-        Cs, ratios = self._checked_Cs(), np.atleast_1d(self.l1_ratios).tolist()  # type: ignore[arg-type]
+        Cs, ratios = self._checked_Cs(), np.atleast_1d(_given(self.l1_ratios)).tolist()
         if not ratios:
             raise ValueError("l1_ratios must hold at least one value.")
         rising = np.argsort(Cs, kind="stable")
@@ -85,7 +85,9 @@ class LogisticRegressionCV(Classifier):
         kept: list[Fits] = []
         # As in scikit-learn, the classes' weights bear on the fits and not on their scores.
         unweighted = None if factors is None else partial(weighted_by_class, 1 / factors)
-        judge = DevianceValidation(splits, class_measure(self.scoring, classes), kept, unweighted)
+        judge = DevianceValidation(
+            splits, class_measure(_given(self.scoring), classes), kept, unweighted
+        )
         (curves,), shortfall = tune(judge, candidates)
         by_split = [kept[own] for own in blocks_of(len(kept), len(candidates))]
         warn_if_short(shortfall, "A fit used to choose C")
@@ -142,13 +144,18 @@ class LogisticRegressionCV(Classifier):
             return
 
         def legacy(values: Array) -> Array:
-            return values[:, 0] if self.l1_ratios is None else values.swapaxes(1, 2)
+            return values[:, 0] if _given(self.l1_ratios) is None else values.swapaxes(1, 2)
 
         named = self.classes_[-len(self.coef_) :]
         self.scores_ = {each: legacy(scores) for each in named}
         self.coefs_paths_ = {each: legacy(paths[..., k, :]) for k, each in enumerate(named)}
         self.n_iter_ = legacy(steps)[None]
         self.C_, self.l1_ratio_ = np.full(len(named), self.C_), np.full(len(named), self.l1_ratio_)
+
+
+def _given(option: Any) -> Any:
+    """scikit-learn's own parameters say "warn" for a default that it is about to change."""
+    return None if isinstance(option, str) and option == "warn" else option
 
 
 def _rows_of(with_intercept: bool, order: Array, fits: Fits) -> Array:

@@ -29,6 +29,22 @@ def row_deviances(family: Family, y: Array, eta: Array) -> Array:
     return family.deviance(y, eta)[:, 0]
 
 
+def doubting_deviances(rows: int, family: Family, y: Array, eta: Array) -> Array:
+    """Of classes, as if one label among so many rows had been wrong.
+
+    Rows without a single surprise would reward ever more certainty, which the next row may punish
+    without limit. By Laplace's rule of succession, a surprise has a chance of 1 in rows + 2.
+    """
+    classes = max(family.outputs, 2)
+    lead = ((family.observed(y) - 1 / classes) * eta).sum(1) * classes / (classes - 1)
+    return row_deviances(family, y, eta) + 2 * lead / (rows + 2)
+
+
+def choosing_error(has_classes: bool, rows: int) -> RowError:
+    """What a table's models are chosen by."""
+    return partial(doubting_deviances, rows) if has_classes else row_deviances
+
+
 def mean_error(family: Family, fits: Fits, of_rows: RowError = row_deviances) -> Passes[Array]:
     """The weighted mean of an error of each row."""
     sums = yield Question(partial(_error_sums, family, fits, of_rows), total)

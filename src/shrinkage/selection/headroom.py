@@ -9,6 +9,7 @@ import numpy as np
 
 from shrinkage.data.problem import DesignProblem, GramProblem, Problem
 from shrinkage.data.storage import ALL, Array
+from shrinkage.families import LogLink
 from shrinkage.solvers.conjugate_gradients import conjugate_gradients
 from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
@@ -68,8 +69,9 @@ def is_held_back(solver: Solver, fits: Fits, alpha: float) -> bool | None:
         for part in (solver.penalty.l1, solver.penalty.l2)
     )
     unit = np.sqrt(2 * null_loss / solver.curvature)
-    is_explained = fits.losses[-1] <= ALL_BUT_EXPLAINED * null_loss
-    if is_explained or (l1 <= VANISHED_L1 * unit and l2 <= VANISHED_L2):
+    has_classes = not isinstance(solver.objective.family, LogLink)
+    is_separated = has_classes and fits.losses[-1] <= ALL_BUT_EXPLAINED * null_loss
+    if is_separated or (l1 <= VANISHED_L1 * unit and l2 <= VANISHED_L2):
         return None
     return bool(l1 > LOOSE_L1 * unit or l2 > LOOSE_L2)
 

@@ -22,7 +22,7 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import ALL
 from shrinkage.selection.cross_validation import CrossValidation
 from shrinkage.selection.curve import Curve, View
-from shrinkage.selection.deviance_validation import DevianceValidation
+from shrinkage.selection.deviance_validation import DevianceValidation, FitMeasure
 from shrinkage.selection.folds import Folds, Split, forward_in_time, leave_each_out, with_rows
 from shrinkage.selection.tuning import Candidate, tune
 
@@ -46,9 +46,13 @@ def tune_within(
     dataset: Dataset,
     inner_splits: Sequence[Sequence[Split]],
     candidates: Sequence[Candidate],
-    track: Callable[[Sequence[Split]], Iterable[Split]] = iter,
+    track: Callable[[Sequence[Split]], Iterable[Split]],
+    measure: FitMeasure,
 ) -> tuple[list[list[Curve]], float]:
-    """For each outer split, each candidate's curve from its inner splits; and the worst gap."""
+    """For each outer split, each candidate's curve from its inner splits; and the worst gap.
+
+    The `measure` is for the families other than the Gaussian.
+    """
     usable = [with_rows(dataset, splits) for splits in inner_splits]
     if not all(usable):
         raise ValueError("Too few rows have weight to choose a model. Use fewer folds.")
@@ -59,7 +63,7 @@ def tune_within(
         return ((dataset, split) for split in track(distinct))
 
     is_squared = candidates[0].objective.is_squared
-    judge = CrossValidation(splits, cheap) if is_squared else DevianceValidation(splits)
+    judge = CrossValidation(splits, cheap) if is_squared else DevianceValidation(splits, measure)
     return tune(judge, candidates, views)
 
 

@@ -1,12 +1,21 @@
 """What the fitting of some outer splits is given, and what it gives for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import Array
+from shrinkage.estimators.fitting import warn_if_short
+from shrinkage.selection.curve import Curve
+from shrinkage.selection.deviance_validation import FitMeasure, choosing_error, mean_error
+from shrinkage.selection.foldless import Foldless
 from shrinkage.selection.folds import Split
-from shrinkage.selection.nesting import Nesting
+from shrinkage.selection.nesting import Nesting, tune_within
+from shrinkage.selection.tuning import Candidate, tune
+from shrinkage.solvers.solve import Solver
 from shrinkage.tables.encoding import FoldOf
 from shrinkage.tables.schema import Schema
 from shrinkage.workflow.predictors import Entry
@@ -25,6 +34,33 @@ class Task:
     splits: list[Split]  # they share the schema; the last one trains on all that the others do
     schema: Schema
     fold_of: FoldOf
+
+    @property
+    def measure(self) -> FitMeasure:
+        """What alpha is chosen by, under a family other than the Gaussian."""
+        of_rows = choosing_error(bool(self.schema.target.classes), self.prepared.profile.rows)
+        return partial(mean_error, of_rows=of_rows)
+
+    def curves(
+        self, dataset: Dataset, splits: Sequence[Split], candidates: list[Candidate]
+    ) -> Sequence[list[Curve] | None]:
+        """By split, each candidate's curve from its training rows; None if there is no choice."""
+        settings = self.settings
+        if len(candidates) == 1 and settings.alpha is not None:
+            return [None] * len(splits)
+        if settings.select == "cv":
+            inner = [self.nesting.inner(split.train) for split in splits]
+            track = partial(self.runner.track, doing="Cross-validating")
+            curves, shortfall = tune_within(dataset, inner, candidates, track, self.measure)
+        else:
+            curves, shortfall = [], 0.0
+            for split in self.runner.track(splits, "Choosing"):
+                problem = dataset.problem(split.train)
+                solvers = [Solver(problem, candidate.objective) for candidate in candidates]
+                its_curves, its_shortfall = tune(Foldless(solvers, settings.select), candidates)
+                curves, shortfall = curves + its_curves, max(shortfall, its_shortfall)
+        warn_if_short(shortfall, "A fit used to choose alpha")
+        return curves
 
     def target_range(self, split: Split) -> Array:
         """Of the split's training rows; or of all rows, if the table is larger than its sample."""

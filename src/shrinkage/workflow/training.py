@@ -34,7 +34,7 @@ from shrinkage.workflow.richer.models import with_richer_models
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import ModelName, Settings
 from shrinkage.workflow.task import Outcome, Task
-from shrinkage.workflow.tuned_fits import Tuned, TunedFit, curves_of, family_fits, tuned_fits
+from shrinkage.workflow.tuned_fits import Tuned, TunedFit, family_fits, tuned_fits
 
 Curves = Sequence[list[Curve] | None]  # by split, and then by candidate
 
@@ -109,7 +109,7 @@ def _linear_outcomes(task: Task, dataset: Dataset, lineup: Lineup) -> tuple[list
     settings, splits, is_log = task.settings, task.splits, bool(task.schema.target.transform)
     problem = dataset.problem(splits[-1].train)
     candidates = lineup.candidates(problem, settings)
-    all_curves = curves_of(dataset, task.nesting, splits, candidates, settings, task.runner)
+    all_curves = task.curves(dataset, splits, candidates)
     fit_each = _squared_fits if task.schema.target.is_squared else _family_fits
     outcomes = []
     for by_model, baseline in fit_each(task, dataset, lineup, candidates, all_curves):

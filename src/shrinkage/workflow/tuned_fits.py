@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -14,10 +13,8 @@ from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.fitting import run_solver, warn_if_short
 from shrinkage.selection.curve import Curve
 from shrinkage.selection.family_paths import fitted
-from shrinkage.selection.foldless import Foldless
-from shrinkage.selection.folds import Folds, Split
-from shrinkage.selection.nesting import Nesting, tune_within
-from shrinkage.selection.tuning import Candidate, choose, tune
+from shrinkage.selection.folds import Folds
+from shrinkage.selection.tuning import Candidate, choose
 from shrinkage.solvers.descent import Descent
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.result import Fits
@@ -25,7 +22,6 @@ from shrinkage.solvers.solve import Solver
 from shrinkage.tables.schema import Schema
 from shrinkage.workflow.candidates import Lineup
 from shrinkage.workflow.predictors import Predictor
-from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import ModelName, Settings
 
 
@@ -76,32 +72,6 @@ class TunedFit:
         predictor = Predictor.pruned(schema, fits.full_coefs()[:, 0], fits.intercepts[:, 0])
         gap = fits.gaps.item(0) / (fits.null_loss.item(0) or 1)
         return cls(tuned, predictor, gap, fits.shortfall, losses)
-
-
-def curves_of(
-    dataset: Dataset,
-    nesting: Nesting,
-    splits: Sequence[Split],
-    candidates: list[Candidate],
-    settings: Settings,
-    runner: Runner,
-) -> Sequence[list[Curve] | None]:
-    """For each split, each candidate's curve from its training rows; None if there is no choice."""
-    if len(candidates) == 1 and settings.alpha is not None:
-        return [None] * len(splits)
-    if settings.select == "cv":
-        inner = [nesting.inner(split.train) for split in splits]
-        track = partial(runner.track, doing="Cross-validating")
-        curves, shortfall = tune_within(dataset, inner, candidates, track)
-    else:
-        curves, shortfall = [], 0.0
-        for split in runner.track(splits, "Choosing"):
-            problem = dataset.problem(split.train)
-            solvers = [Solver(problem, candidate.objective) for candidate in candidates]
-            its_curves, its_shortfall = tune(Foldless(solvers, settings.select), candidates)
-            curves, shortfall = curves + its_curves, max(shortfall, its_shortfall)
-    warn_if_short(shortfall, "A fit used to choose alpha")
-    return curves
 
 
 def tuned_fits(

@@ -70,10 +70,13 @@ class Iteration:
             direction = descent + energy / before * direction
             of_loss = self._times(direction)
             response = (of_loss + ridge * direction) * active
-            length = energy / np.maximum(np.vecdot(direction, response)[:, None], TINY)
+            bend = np.vecdot(direction, response)[:, None]
+            # Rounding in a single-precision Hessian can hide a very small bend. That fit stops.
+            is_convex = bend > self.damping * np.vecdot(direction, direction)[:, None] / 2
+            length = energy / np.where(is_convex, bend, np.inf)
             step += length * direction
             image += length * of_loss
-            residual -= length * response
+            residual = (residual - length * response) * is_convex
         return step, image
 
     def _downhill(

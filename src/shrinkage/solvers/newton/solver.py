@@ -125,7 +125,7 @@ class NewtonSolver(Solver):
             runs += yield from onward.exact(penalised, anchors)
         if not is_null[-1] and distinct[-1] == 0:
             free = NetPenalty.bounds_only(path.likelihood.width, path.penalty.bounds)
-            stack = Stack(path.likelihood, free, np.ones(1), path.goal)
+            stack = Stack(path.likelihood, free, np.ones(1), replace(path.goal, may_run_away=True))
             start = runs[-1].coefs[-1:] if runs else path.null[None]
             runs.append((yield from stack.solve(start, path.null)))
         return self._as_fits(prepared, runs, places, alphas)
@@ -146,9 +146,10 @@ class NewtonSolver(Solver):
                 np.where(penalty.free, b, start[0]) for b in penalty.bounds or (-np.inf, np.inf)
             )
             pinned = NetPenalty.bounds_only(likelihood.width, (lower, upper))
-            stack = Stack(
-                likelihood, pinned, np.ones(1), replace(goal, tol=NULL_GAP, max_steps=MAX_STEPS)
-            )
+            # If this fit has an optimum, then so has every fit with a penalty.
+            may_run_away = bool(self.penalty.free.any())
+            exactly = replace(goal, tol=NULL_GAP, max_steps=MAX_STEPS, may_run_away=may_run_away)
+            stack = Stack(likelihood, pinned, np.ones(1), exactly)
             null = yield from stack.solve(start, start[0])
             corr, goal = stack.corr, replace(goal, null_loss=max(null.losses.item(), 0))
         corr = corr[0] * (np.abs(corr[0]) > goal.rounding(null.coefs))
@@ -223,9 +224,9 @@ class NewtonSolver(Solver):
             for name in ("coefs", "losses", "gaps", "certified", "steps")
         )
         coefs = coefs.reshape(len(places), outputs, -1).swapaxes(0, 1)
-        if outputs > 1:  # what all classes share changes no probability, and is left out if free
-            is_free = np.append(self.penalty.free, True) | (alphas[:, None] == 0)
-            is_free[:, :-1] &= self.penalty.bounds is None
+        # What all classes share changes no probability, and is left out where it is free.
+        if outputs > 1 and self.penalty.bounds is None:
+            is_free = np.append(self.penalty.free, False) | (alphas[:, None] == 0)
             coefs = coefs - coefs.mean(0) * is_free
         gaps, certified, steps = (
             each[None].repeat(outputs, 0) for each in (gaps * unit, certified, steps)
@@ -234,6 +235,8 @@ class NewtonSolver(Solver):
             Solution(ALL, coefs[..., :-1], gaps, certified, steps)
         )
         intercepts = coefs[..., -1] - slopes @ self._origin
+        if outputs > 1:
+            intercepts -= intercepts.mean(0)
         null_loss = np.full(outputs, prepared.path.goal.null_loss * unit)
         return Fits(
             self.problem.features,

@@ -27,7 +27,8 @@ FRESH_RATE = 0.01  # of the violation, that a step with a good Hessian leaves
 LOOSEST_SHARE, TIGHTEST_SHARE = 0.1, 1e-3  # of it, that an inexact step may leave
 SINGLE_STEPS = 12  # after which Hessians are in double precision
 VIOLATION_PER_GAP = 20  # ridge's gap is the square of its error, so it alone would leave that large
-RUNAWAY_STEPS = 8  # long ones, where nothing is left to gain, show that there is no optimum
+# So many long steps that each gain so small a share of the null loss show that there is no optimum.
+RUNAWAY_STEPS, FUTILE_GAIN = 6, 1e-8
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Goal:
     tol: float  # of the null deviance; 0 asks for a rough fit, without a certificate
     offset: float  # the largest, which adds to the rounding of the predictor
     max_steps: int
+    may_run_away: bool = False  # whether the objective might have no minimum
 
     def rounding(self, coefs: Array) -> Array:
         """The error of a computed gradient, for each fit."""
@@ -131,6 +133,8 @@ class Stack:
             moves[falls],
         )
         self.losses[moved] += change[falls]
+        if self.goal.may_run_away:
+            self._require_optimum(moved, -change[falls])
         self.damping[fits] *= np.where(falls, FADING, 1 / FADING)
         trials[fits] = old + SHORTENING * step
         return moved
@@ -166,11 +170,14 @@ class Stack:
         point = self.alphas[fits], self.coefs[fits], pull, 2 * np.maximum(self.losses[fits], 0)
         allowance = (rounding * settled)[:, None] if settled.any() else None
         self.gaps[fits] = gaps = deviance_gap(self.penalty, *point, allowance)
-        is_small = settled | (gaps <= self.goal.tol * 2 * self.goal.null_loss)
-        # Where classes can be separated, the gradient fades while the steps stay as long as ever.
-        is_running = is_small & (self.moves[fits] > SHORT_MOVE)
-        self.certified[fits] = is_small & ~is_running
-        self.runaways[fits] += is_running
+        self.certified[fits] = settled | (gaps <= self.goal.tol * 2 * self.goal.null_loss)
+        if self.goal.may_run_away:
+            self.certified[fits] &= self.moves[fits] <= SHORT_MOVE
+
+    def _require_optimum(self, moved: Array, gains: Array) -> None:
+        """Where classes can be separated, the gains fade while the steps stay as long as ever."""
+        is_futile = gains <= FUTILE_GAIN * self.goal.null_loss
+        self.runaways[moved] += is_futile & (self.moves[moved] > SHORT_MOVE)
         if self.runaways.max() > RUNAWAY_STEPS:
             raise NoOptimum(
                 "There is no optimum: the fit improves for ever as some unpenalised coefficients "

@@ -13,7 +13,7 @@ from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.problem import GramProblem, Problem
 from shrinkage.data.rows import Batch, Mapped
 from shrinkage.data.storage import Array
-from shrinkage.selection.deviance_validation import predictors_on, row_deviances
+from shrinkage.selection.deviance_validation import choosing_error, predictors_on
 from shrinkage.selection.folds import Folds
 from shrinkage.solvers.result import Fits
 from shrinkage.tables.pieces import Expansion, Pair
@@ -134,7 +134,8 @@ class TrainingSet:
         """By alpha and row. Squared errors are in the target's own units."""
         target = self.schema.target
         scores = target.scores(self.linear_predictor(fits, rows))
-        return row_deviances(target.loss, self.design.y[rows], scores)
+        error = choosing_error(bool(target.classes), len(self.design.y))
+        return error(target.loss, self.design.y[rows], scores)
 
     @cached_property
     def _statistics(self) -> list[tuple[Moments, LevelSums | None]]:

@@ -26,7 +26,7 @@ from shrinkage.workflow.richer.holding import bounded
 from shrinkage.workflow.richer.sample import large_categories
 from shrinkage.workflow.richer.search import Found
 from shrinkage.workflow.task import Outcome, Task
-from shrinkage.workflow.tuned_fits import Tuned, TunedFit, curves_of, family_fits, tuned_fits
+from shrinkage.workflow.tuned_fits import Tuned, TunedFit, family_fits, tuned_fits
 
 DEPTH = 0.1  # of the sample's alpha: more rows bear a weaker penalty
 HEADROOM = 10  # times that alpha: a large category's levels may need a stronger one
@@ -95,7 +95,7 @@ def _squared_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterato
         candidates = lineup.candidates(problem, settings)
         if not large_categories(schema):  # whose levels may need any alpha
             candidates = [_closed(each, on_sample) for each in candidates]
-        (curves,) = curves_of(dataset, task.nesting, [split], candidates, settings, task.runner)
+        (curves,) = task.curves(dataset, [split], candidates)
         yield from tuned_fits(problem, schema, lineup, candidates, curves, settings).values()
 
 
@@ -111,7 +111,7 @@ def _family_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator
         for candidate in candidates
         for split in splits
     ]
-    errors = iter(DevianceValidation(list).errors_of_each(dataset, judged, {}))
+    errors = iter(DevianceValidation(list, task.measure).errors_of_each(dataset, judged, {}))
     chosen = []
     for each, splits, candidates in zip(wanted, inner, grids, strict=True):
         curves = [side_by_side(list(islice(errors, len(splits)))).curve() for _ in candidates]

@@ -1,0 +1,142 @@
+"""The two classifiers, as stand-ins for scikit-learn's."""
+
+import inspect
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model
+from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.utils import estimator_checks
+
+import shrinkage
+from family_reference import family_violation, planted_under
+from shrinkage import LogisticRegression, LogisticRegressionCV
+
+CLASSES = ["binomial", "multinomial"]
+TIGHT = {"tol": 1e-14, "max_iter": 100_000}
+
+
+def labelled(family, n=120, p=5):
+    X, y = planted_under(family, n, p)
+    return X, np.array(["pear", "apple", "fig"])[y.astype(int)]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(),
+        LogisticRegression(l1_ratio=0.5),
+        LogisticRegressionCV(Cs=3, cv=3),
+        shrinkage.Ridge(family="poisson"),
+        shrinkage.ElasticNet(0.01, family="gamma"),
+        shrinkage.LassoCV(5, cv=3, family="tweedie"),
+    ],
+    ids=repr,
+)
+def test_passes_the_estimator_checks(model):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*does not inherit from|Skipping check")
+        results = estimator_checks.check_estimator(model)
+        estimator_checks.check_dataframe_column_names_consistency("model", model)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "LogisticRegressionCV"])
+def test_takes_the_same_keywords(name):
+    ours, theirs = getattr(shrinkage, name), getattr(linear_model, name)
+    assert set(inspect.signature(theirs).parameters) <= set(inspect.signature(ours).parameters)
+    X, y = labelled("multinomial")
+    assert ours(**theirs().get_params()).fit(X, y).score(X, y) == ours().fit(X, y).score(X, y)
+
+
+@pytest.mark.parametrize("family", CLASSES)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"C": 0.05, "fit_intercept": False},
+        {"C": np.inf},
+        {"class_weight": "balanced"},
+        {"class_weight": {"pear": 3}},
+        {"C": 0.1, "l1_ratio": 1},
+        {"C": 0.1, "l1_ratio": 0.4},
+    ],
+    ids=str,
+)
+def test_agrees_with_scikit_learn(family, options):
+    (X, y), weight = labelled(family), 0.5 + np.arange(120) % 3
+    solver = "saga" if options.get("l1_ratio") else "newton-cg"
+    with warnings.catch_warnings(action="ignore"):
+        theirs = linear_model.LogisticRegression(solver=solver, **TIGHT, **options)
+        theirs.fit(X, y, weight)
+    ours = LogisticRegression(**options).fit(X, y, weight)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-5)
+    for model in (ours, ours.to_sklearn(), pickle.loads(pickle.dumps(ours)).sparsify()):
+        assert_array_equal(model.predict(X), theirs.predict(X))
+        assert model.score(X, y, weight) == pytest.approx(theirs.score(X, y, weight))
+        for method in ("decision_function", "predict_proba", "predict_log_proba"):
+            assert_allclose(getattr(model, method)(X), getattr(theirs, method)(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("family", CLASSES)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": "neg_log_loss", "use_legacy_attributes": False},
+        {"scoring": "accuracy", "use_legacy_attributes": True, "class_weight": "balanced"},
+        {"scoring": "balanced_accuracy", "use_legacy_attributes": False},
+        {"scoring": "neg_log_loss", "use_legacy_attributes": True, "refit": False},
+    ],
+    ids=str,
+)
+def test_cross_validation_agrees_with_scikit_learn(family, options):
+    (X, y), options = labelled(family), options | {"Cs": [0.01, 0.2, 4], "l1_ratios": (0,)}
+    with warnings.catch_warnings(action="ignore"):
+        theirs = linear_model.LogisticRegressionCV(solver="newton-cg", **TIGHT, **options).fit(X, y)
+    ours = LogisticRegressionCV(**options).fit(X, y)
+    for name in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
+        found, expected = getattr(ours, name), getattr(theirs, name)
+        if isinstance(expected, dict):
+            assert list(found) == list(expected)
+            found, expected = list(found.values()), list(expected.values())
+        assert_allclose(found, expected, atol=1e-5, strict=True, err_msg=name)
+    assert ours.n_iter_.shape == theirs.n_iter_.shape
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_iris])
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_unscaled_data_is_solved_at_every_default_c(load, l1_ratio):
+    X, y = load(return_X_y=True)
+    family = CLASSES[y.max() - 1]
+    for C in np.geomspace(1e-4, 1e4, 5):
+        model = LogisticRegression(C=C, l1_ratio=l1_ratio).fit(X, y)
+        fitted = model.coef_, model.intercept_, 1 / (C * len(y)), l1_ratio
+        assert family_violation(family, X, y, *fitted) < 2e-8
+    assert LogisticRegressionCV(l1_ratios=[l1_ratio]).fit(X, y).score(X, y) > 0.96
+
+
+def test_a_class_that_a_fold_lacks():
+    X, y = labelled("multinomial")
+    y[0] = "plum"
+    model = LogisticRegressionCV(scoring="neg_log_loss", use_legacy_attributes=False).fit(X, y)
+    assert np.isfinite(model.scores_).all() and 0.01 < model.C_ < 100
+    assert_allclose(model.coef_, LogisticRegression(C=model.C_).fit(X, y).coef_, atol=1e-6)
+
+
+def test_a_warm_start_saves_steps_and_changes_no_answer():
+    X, y = labelled("binomial", 300, 10)
+    cold = LogisticRegression(C=1.1).fit(X, y)
+    warm = LogisticRegression(warm_start=True).fit(X, y).set_params(C=1.1).fit(X, y)
+    assert_allclose(warm.coef_, cold.coef_, atol=1e-7)
+    assert warm.n_iter_ < cold.n_iter_
+
+
+def test_probabilities_far_from_the_data_are_finite():
+    X, y = labelled("multinomial")
+    model = LogisticRegression().fit(X, y)
+    assert_allclose(model.predict_proba(1e6 * X).sum(1), 1)
+    assert np.isfinite(model.predict_log_proba(1e6 * X)).all()
