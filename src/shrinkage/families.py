@@ -125,8 +125,10 @@ class Binomial(Family):
 
     def gradient(self, y: Values, eta: Values) -> Values:
         odds = _exp(eta, out=eta)
-        odds /= odds + 1
-        return np.subtract(odds, y, out=odds)
+        divisor = odds + 1
+        odds *= 1 - y  # the mean less y would lose its digits as both come near 1
+        odds -= y
+        return np.divide(odds, divisor, out=odds)
 
     def curvature(self, y: Values, eta: Values) -> Values:
         odds = _exp(eta)
@@ -166,8 +168,10 @@ class Multinomial(Family):
         return (np.log(np.exp(behind).sum(-2)) - own)[..., None, :]
 
     def gradient(self, y: Values, eta: Values) -> Values:
-        shares = self.mean(eta)
-        return np.subtract(shares, self.observed(y), out=shares)
+        shares, observed = self.mean(eta), self.observed(y)
+        shares *= 1 - observed  # the own class's μ − 1 is more exact as minus the others' sum
+        shares -= observed * shares.sum(-2, keepdims=True)
+        return shares
 
     def curvature(self, y: Values, eta: Values) -> Values:
         """The probabilities μ, which stand for the matrix diag(μ) − μμ'."""

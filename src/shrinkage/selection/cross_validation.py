@@ -17,7 +17,7 @@ from shrinkage.selection.curve import Errors
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.headroom import error_within_reach, least_squares_error
-from shrinkage.selection.tuning import Candidate
+from shrinkage.selection.tuning import CHEAP_DECADES, Candidate
 from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.tolerances import JITTER, TRUSTED_CONDITION
@@ -48,6 +48,10 @@ class CrossValidation:
     measure: Measure | None = None  # by default, the mean squared error
     tries_zero = False
     progress: dict[int, Progress] = field(default_factory=dict)  # by the split's place
+
+    @property
+    def decades(self) -> float:
+        return CHEAP_DECADES if self.weak_is_cheap else 1
 
     def errors(self, candidates: Sequence[Candidate]) -> list[Errors]:
         by_split, trained_on, paths = [], None, []

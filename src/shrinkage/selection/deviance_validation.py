@@ -75,7 +75,7 @@ class DevianceValidation:
     measure: FitMeasure = mean_error
     kept: list[Fits] | None = None  # if given, it gets each split's fits, candidate by candidate
     for_testing: Callable[[Batch], Batch] | None = None  # such as with other weights
-    weak_is_cheap = tries_zero = False
+    decades, tries_zero = 1, False
 
     def errors(self, candidates: Sequence[Candidate]) -> list[Errors]:
         found: list[Errors] = []

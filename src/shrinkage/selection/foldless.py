@@ -10,7 +10,7 @@ from shrinkage.selection.cross_validation import Measure
 from shrinkage.selection.curve import Errors
 from shrinkage.selection.headroom import error_within_reach, least_squares_error
 from shrinkage.selection.leave_one_out import leave_one_out
-from shrinkage.selection.tuning import Candidate
+from shrinkage.selection.tuning import CHEAP_DECADES, Candidate
 from shrinkage.solvers.solve import Solver
 
 METHODS = ("loo", *CRITERIA)
@@ -23,7 +23,7 @@ class Foldless:
     solvers: Sequence[Solver]
     method: str
     measure: Measure | None = None  # for leave-one-out; by default, the mean squared error
-    weak_is_cheap = True
+    decades = CHEAP_DECADES
     least_errors: dict[int, Array] = field(default_factory=dict)  # by a solver's identity
 
     def __post_init__(self) -> None:

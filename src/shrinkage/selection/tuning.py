@@ -6,6 +6,7 @@ alpha, by cross-validation, leave-one-out or a criterion. The least error is the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Protocol
 
 import numpy as np
@@ -44,8 +45,8 @@ class Candidate:
 
 class Judge(Protocol):
     @property
-    def weak_is_cheap(self) -> bool:
-        """Whether a weak penalty costs little more to judge than a strong one."""
+    def decades(self) -> float:
+        """Of alpha, that an open-ended grid gains at a time: fewer if weak penalties are dear."""
 
     @property
     def tries_zero(self) -> bool:
@@ -85,12 +86,14 @@ def tune(
     With `equal_lengths`, all keep as many as the longest.
     """
     errors = judge.errors(candidates)
-    decades = CHEAP_DECADES if judge.weak_is_cheap else 1
     while hopeful := [
         i for i, found in enumerate(errors) if any(_hopeful(found, v) for v in views)
     ]:
         _lengthen(
-            judge, candidates, errors, {i: decades * candidates[i].per_decade for i in hopeful}
+            judge,
+            candidates,
+            errors,
+            {i: ceil(judge.decades * candidates[i].per_decade) for i in hopeful},
         )
 
     lengths = np.array(

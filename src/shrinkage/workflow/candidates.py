@@ -25,6 +25,7 @@ COMPARED: list[ModelName] = ["ridge", "lasso", "elastic-net"]
 SEARCHED_RATIOS, USUAL_RATIO = (0.1, 0.5, 0.9), 0.5
 # Between such neighbours the error changes by far less than its standard error.
 PER_DECADE, RIDGE_PER_DECADE = 12, 6
+FAMILY_PER_DECADE = 6  # under the other families, each alpha costs passes over the rows
 
 
 @dataclass(frozen=True)
@@ -114,5 +115,6 @@ def _on_grid(solver: Solver) -> Candidate:
     if objective.l1_ratio and (problem.sparse or problem.count < problem.features):
         bottom = min(10 * bottom, top)  # the last decade is the costly one; it is added if needed
     density = PER_DECADE if objective.l1_ratio else RIDGE_PER_DECADE
+    density = density if objective.is_squared else FAMILY_PER_DECADE
     count = max(2, round(density * np.log10(top / bottom)) + 1)
     return Candidate.open_ended(objective, geometric(top, bottom / top, count))

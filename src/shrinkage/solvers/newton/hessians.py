@@ -17,7 +17,8 @@ from shrinkage.solvers.newton.curvature import Operator
 from shrinkage.solvers.newton.likelihood import Frame, Likelihood
 from shrinkage.solvers.tolerances import JITTER
 
-SINGLE_JITTER = 2e-6  # of a diagonal entry: what a Gram matrix in float32 cannot tell from 0
+# Of a diagonal entry, times the root of the width: what a float32 Gram matrix cannot tell from 0.
+SINGLE_JITTER = 4e-7
 LEAST_ROOT = 1e-15  # of a row's weight: products of smaller ones would be slow, as subnormals
 
 
@@ -35,7 +36,7 @@ def hessians_at(likelihood: Likelihood, coefs: Array, precise: bool) -> Passes[A
         grams = yield from likelihood.ask(Question(asked, total))
     found = assembled(grams / count, frame.family.outputs)
     diagonals = np.einsum("fii->fi", found)
-    diagonals *= 1 + (JITTER if precise else SINGLE_JITTER)
+    diagonals *= 1 + (JITTER if precise else SINGLE_JITTER * np.sqrt(likelihood.features + 1))
     return found
 
 

@@ -73,7 +73,9 @@ def pivoted(
             unsettled, alphas, damping, l1, coefs, corr = (each[again] for each in by_fit)
             signs, guess = signs[again], guess[again]
     for i, fit in enumerate(unsettled):
-        gram = systems.hessians[i] + damping[i] * np.eye(coefs.shape[1])
+        # Rounding may have bent the model downwards, so that it has no minimum.
+        lift = max(damping.item(i), -2 * np.linalg.eigvalsh(systems.hessians[i])[0])
+        gram = systems.hessians[i] + lift * np.eye(coefs.shape[1])
         own = ActiveSystems(GramColumns(gram), penalty.l2)
         xy = corr[i] + gram @ coefs[i]
         goals[fit], _ = solve_by_active_set(own, xy, penalty, alphas.item(i), coefs[i], 1.0)

@@ -150,7 +150,7 @@ class Steering:
         """A Hessian is formed wherever neighbouring fits have wasted its price between them."""
         most = 1 + KEPT_ENTRIES // hessian_entries(self.size.width, self.likelihood.layout)
         if self.library.known:
-            due = np.minimum(now.wasted / self.price, 1)
+            due = np.minimum(now.wasted / (1 if precise else self.price), 1)
             due *= most / max(due.sum(), most)
             fits = np.flatnonzero(np.diff(np.floor(due.cumsum() + 0.5), prepend=0))
         else:

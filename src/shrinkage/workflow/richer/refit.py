@@ -19,7 +19,7 @@ from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.objective import Objective
 from shrinkage.tables.encoding import Encoder
 from shrinkage.tables.schema import Schema
-from shrinkage.workflow.candidates import PER_DECADE, Lineup
+from shrinkage.workflow.candidates import FAMILY_PER_DECADE, Lineup
 from shrinkage.workflow.datasets import dataset_of
 from shrinkage.workflow.richer.designs import BEND_PENALTY, PAIR_PENALTY
 from shrinkage.workflow.richer.holding import bounded
@@ -128,7 +128,7 @@ def _from_sample(task: Task, objective: Objective, on_sample: Tuned) -> Candidat
         DEPTH * on_sample.alpha,
     )
     return Candidate(
-        objective, np.geomspace(first, last, 1 + round(PER_DECADE * np.log10(first / last)))
+        objective, np.geomspace(first, last, 1 + round(FAMILY_PER_DECADE * np.log10(first / last)))
     )
 
 

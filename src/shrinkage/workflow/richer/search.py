@@ -30,6 +30,7 @@ from shrinkage.workflow.tuned_fits import TunedFit
 LEAST_GAIN, LEAST_STANDARD_ERRORS, SIMPLER_WITHIN = 0.01, 1.5, 0.02
 FIRST_DEPTH = 0.3  # over √rows: where the grids first end, as a share of their first alpha
 MARGIN = 1 / 3  # a grid of pairs first ends at this share of the alpha that the curves took
+FAMILY_CAUTION = 6  # under another family, grids first end at this many times those alphas
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def search(
     """For each split. `held` has the schema with its numbers held in, by `Recipe.log`."""
     settings, is_auto = task.settings, task.settings.wanted_terms == "auto"
     designs = Designs(sample, held, task.nesting.in_time)
+    caution = 1 if task.schema.target.is_squared else FAMILY_CAUTION
     first_depth = FIRST_DEPTH / np.sqrt(len(sample.folds))
     fits: dict[Recipe, list[TunedFit]] = {}
     deviances: dict[Recipe, dict[Split, Array]] = {}
@@ -60,7 +62,7 @@ def search(
             design,
             Lineup.of(settings, design.schema.target.loss, design.batch.X.shape[1], ["lasso"]),
             settings,
-            depth,
+            caution * depth,
         )
         fits[recipe], depths[recipe] = [trial.fit(split) for split in task.splits], trial.depth
         deviances[recipe] = trial.inner_deviances() if is_auto else {}

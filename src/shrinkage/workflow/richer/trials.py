@@ -28,16 +28,18 @@ from shrinkage.workflow.tuned_fits import Tuned, TunedFit, tuned_fits
 # Weak penalties on many bends and pairs are by far the dearest. A grid goes on only while its last
 # half decade has taken this share off the error, and never below that share of its first alpha.
 STILL_FALLING, WEAKEST = 0.005, 2e-5
+FAMILY_DECADES = 1 / 3  # are added at a time where each fit reads the rows many times
 
 
 class Trial:
     """The judge of one design. It keeps its paths, since outer splits need the same fits."""
 
-    weak_is_cheap = tries_zero = False
+    tries_zero = False
 
     def __init__(self, design: Design, lineup: Lineup, settings: Settings, depth: float) -> None:
         """Grids first reach down to `depth` times their first alpha."""
         self.design, self.inner, self.settings = design, design.sample.inner, settings
+        self.decades = 1 if design.schema.target.is_squared else FAMILY_DECADES
         is_plain = not (design.pairs or design.schema.bends)
         self.lineup = lineup if is_plain else lineup.with_factors(design.penalty_factors)
         self._distinct, views = judged_together(list(self.inner.values()))
