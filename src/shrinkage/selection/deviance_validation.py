@@ -1,7 +1,7 @@
 """K-fold cross-validation under a family other than the Gaussian, whose errors need the rows."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
@@ -22,6 +22,7 @@ from shrinkage.solvers.result import Fits
 # The error of some fits on the test rows, by alpha.
 FitMeasure = Callable[[Family, Fits], Passes[Array]]
 RowError = Callable[[Family, Array, Array], Array]  # of y and η, by alpha and row
+VISIBLE_GAIN = 1e-3  # of the error, over half a decade of alpha
 PREDICTIONS = 2**18  # that are judged at a time
 
 
@@ -85,7 +86,8 @@ class DevianceValidation:
             found += self.errors_of_each(dataset, wanted, guides)
         if not found:
             raise ValueError(NO_SPLITS)
-        return [side_by_side(found[place :: len(candidates)]) for place in range(len(candidates))]
+        merged = (side_by_side(found[place :: len(candidates)]) for place in range(len(candidates)))
+        return list(map(_closed_if_flat, candidates, merged))
 
     def errors_of_each(
         self, dataset: Dataset, wanted: Sequence[tuple[Split, Candidate]], guides: Guides
@@ -109,3 +111,13 @@ def _errors_of(path: FamilyPath, values: Array) -> Errors:
     if path.held_back is not None:
         reach = np.full((1, 1), -np.inf if path.held_back else values[-1])
     return Errors(path.alphas, values[None, :, None], None, path.fits.shortfall, reach)
+
+
+def _closed_if_flat(candidate: Candidate, errors: Errors) -> Errors:
+    """Weak penalties are the dearest, so a grid does not go on for a gain that nobody would see."""
+    if errors.within_reach is None or np.isinf(errors.within_reach).any():
+        return errors
+    means = errors.curve().mean[-1 - candidate.per_decade // 2 :]
+    return (
+        errors if means[-1] < (1 - VISIBLE_GAIN) * means[0] else replace(errors, within_reach=None)
+    )

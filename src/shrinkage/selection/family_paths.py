@@ -17,7 +17,7 @@ from shrinkage.selection.folds import Folds
 from shrinkage.selection.headroom import is_held_back
 from shrinkage.selection.tuning import Candidate
 from shrinkage.solvers.newton.path import Anchors
-from shrinkage.solvers.newton.solver import NewtonSolver
+from shrinkage.solvers.newton.solver import NewtonSolver, rows_of
 from shrinkage.solvers.newton.steering import FIRST_HESSIANS, hessian_entries
 from shrinkage.solvers.result import Fits
 
@@ -49,6 +49,8 @@ def fitted(dataset: Dataset, wanted: Wanted, guides: Guides) -> Iterator[FamilyP
         guides |= zip(sketches, together(dataset.rows, list(sketches.values())), strict=True)
         jobs = [(solver.job(c.alphas, guides.get(id(c))), train) for solver, (train, c) in paths]
         for (solver, (_, each)), fits in zip(paths, together(dataset.rows, jobs), strict=True):
+            if guides.get(id(each)) and not solver.prepared.is_at_edge:  # better than a sketch
+                guides[id(each)] = Anchors(each.alphas, rows_of(fits))
             held_back = is_held_back(solver, fits, each.alphas[-1]) if each.onward else None
             yield FamilyPath(each.alphas, fits, solver.null_means, held_back)
 

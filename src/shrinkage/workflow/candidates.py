@@ -114,6 +114,8 @@ def _on_grid(solver: Solver) -> Candidate:
     top, bottom = default_grid(solver, 2, None)
     if objective.l1_ratio and (problem.sparse or problem.count < problem.features):
         bottom = min(10 * bottom, top)  # the last decade is the costly one; it is added if needed
+    if objective.l1_ratio and not objective.is_squared:  # likewise, and for alphas below the noise
+        bottom = top / max(np.sqrt(problem.count), 10)
     density = PER_DECADE if objective.l1_ratio else RIDGE_PER_DECADE
     density = density if objective.is_squared else FAMILY_PER_DECADE
     count = max(2, round(density * np.log10(top / bottom)) + 1)

@@ -18,8 +18,9 @@ from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.newton.likelihood import Likelihood
 from shrinkage.solvers.newton.stack import Goal, Reached, Stack
 
-STRIDE = 0.5  # an anchor's alpha over the one before, where alphas are closer than that
+STRIDE = 0.45  # an anchor's alpha over the one before, where alphas are closer than that
 ROUGH_STEPS = 30
+FITS_PER_ANCHOR = 4  # with fewer, moving the anchors first saves less than it costs
 DEEPEST_RUNG = 1e-9  # of the first alpha: below it, intermediate alphas are no help
 NEWCOMERS = 0.5  # of the active features: room for them in a working set, beyond the spare ones
 SPARE = 30
@@ -39,7 +40,13 @@ class Anchors:
         between = np.interp(-alphas, -self.alphas, np.arange(len(self.alphas)))
         before = between.astype(int)
         after, onward = np.minimum(before + 1, len(self.alphas) - 1), (between - before)[:, None]
-        return self.coefs[before] + onward * (self.coefs[after] - self.coefs[before])
+        used, starts = (
+            np.flatnonzero(self.coefs.any(0)),
+            np.zeros((len(alphas), self.coefs.shape[1])),
+        )
+        coefs = self.coefs[:, used]
+        starts[:, used] = coefs[before] + onward * (coefs[after] - coefs[before])
+        return starts
 
 
 @dataclass(frozen=True)
@@ -91,12 +98,12 @@ class PathSolver:
         at, coefs = map(np.array, zip(*known, strict=True))
         return Anchors(at, coefs, np.array(likely) if self.screens else None)
 
-    def refined(self, anchors: Anchors) -> Passes[Anchors]:
+    def refined(self, anchors: Anchors, wanted: Array) -> Passes[Anchors]:
         """Anchors from other rows, such as a sample or another fold, moved to these."""
-        below = anchors.alphas < self.top
-        alphas, starts = anchors.alphas[below], self.penalty.clip(anchors.coefs[below])
-        if len(alphas) < 2:
-            return replace(anchors, coefs=self.penalty.clip(anchors.coefs))
+        alphas = self._rungs(wanted)
+        if len(wanted) < FITS_PER_ANCHOR * len(alphas):
+            return anchors
+        starts = self.penalty.clip(anchors.starts(alphas))
         stack = Stack(self.likelihood, self.penalty, alphas, self.rough)
         coefs = (yield from stack.solve(starts, self.null)).coefs
         if not np.isfinite(self.top):

@@ -66,10 +66,6 @@ class NewtonSolver(Solver):
         guide = None if start is None else Anchors(alphas[-1:], start.reshape(1, -1))
         return alone(self.problem.source, self.job(alphas, guide))
 
-    def as_start(self, fits: Fits) -> Array:
-        """The last of these fits, as `fits` and `job` take it."""
-        return np.column_stack([fits.full_coefs()[:, -1], fits.intercepts[:, -1]]).ravel()
-
     def require_optimum(self) -> None:
         if self.prepared.is_at_edge:
             means = self.prepared.survey.means
@@ -174,7 +170,7 @@ class NewtonSolver(Solver):
             return Anchors(alphas, path.null[None])
         else:
             return (yield from path.anchors(alphas))
-        return (yield from path.refined(rough))
+        return (yield from path.refined(rough, alphas))
 
     def _rotates(self, fits: int) -> bool:
         penalty, likelihood = self.penalty, self.prepared.survey.likelihood
@@ -249,6 +245,12 @@ class NewtonSolver(Solver):
             steps,
             losses * unit,
         )
+
+
+def rows_of(fits: Fits) -> Array:
+    """A row for each alpha, as `NewtonSolver` takes a start or a guide."""
+    by_output = np.concatenate([fits.full_coefs(), fits.intercepts[..., None]], axis=2)
+    return by_output.swapaxes(0, 1).reshape(fits.intercepts.shape[1], -1)
 
 
 def solver_for(problem: Problem, objective: Objective) -> Solver:

@@ -25,7 +25,7 @@ from shrinkage.workflow.richer.sample import Sample
 # Times a plain feature's penalty, as there are more of them to pick from.
 BEND_PENALTY, PAIR_PENALTY = 1.4, 2.0
 # For the Newton fits that only rank pairs or choose alpha. Their error is near the gap's square.
-SEARCH_GAP = 1e-3
+SEARCH_GAP = 2e-2
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def with_richer_models(task: Task, linear: list[Outcome]) -> list[Outcome]:
     held = {log: held_in(task.schema, sample.frame, log, time) for log in logs}
     found = search(task, sample, held, recipes)
     if not sample.is_whole:
-        found = refitted(task, held, found, linear)
+        found = refitted(task, held, found, linear, sample.share)
     return [
         # Under random folds, only the final model meets rows beyond the table's times.
         _joined(task, before, own, goes_on=bool(time) or split == task.nesting.final)

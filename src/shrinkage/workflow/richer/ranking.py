@@ -32,7 +32,8 @@ def with_ranked_pairs(curves: Design, basis: Basis, trains: Sequence[Folds]) -> 
     """The design with pairs for each of these training sets; as it is, if there can be none."""
     if len(set(basis.terms)) < 2:
         return curves
-    count = min(max(len(curves.batch) // ROWS_PER_PAIR, FEWEST_PAIRS), MOST_PAIRS)
+    count = min(len(curves.batch) // ROWS_PER_PAIR, MOST_PAIRS)
+    count = max(count // curves.schema.target.loss.outputs, FEWEST_PAIRS)
     return replace(
         curves, pairs={t: _best_pairs(TrainingSet(curves, t), basis, count) for t in trains}
     )

@@ -37,12 +37,13 @@ class Wanted(NamedTuple):
     schema: Schema
     lineup: Lineup
     on_sample: Tuned
+    sampled_share: float  # of the rows
 
 
 def refitted(
-    task: Task, held: dict[bool, Schema], found: list[Found], linear: list[Outcome]
+    task: Task, held: dict[bool, Schema], found: list[Found], linear: list[Outcome], share: float
 ) -> list[Found]:
-    """Only the chosen models are kept. One pass over the table serves each transform."""
+    """Only the chosen models are kept. The sample had this `share` of the training rows."""
     fits: dict[Split, TunedFit] = {}
     for log, schema in held.items():
         sampled = {
@@ -51,15 +52,12 @@ def refitted(
             if own.chosen and own.chosen.log == log
         }
         if sampled:
-            fits |= zip(sampled, _fitted(replace(task, schema=schema), sampled), strict=True)
+            fits |= zip(sampled, _fitted(replace(task, schema=schema), sampled, share), strict=True)
     kept = []
     for split, own, plain in zip(task.splits, found, linear, strict=True):
         is_kept = own.chosen and not _has_lost(task, fits[split], plain.fits[plain.chosen])
-        kept.append(
-            Found({own.chosen: fits[split]}, own.chosen)
-            if own.chosen and is_kept
-            else Found({}, None)
-        )
+        chosen = own.chosen if is_kept else None
+        kept.append(Found({chosen: fits[split]} if chosen else {}, chosen))
     return kept
 
 
@@ -71,7 +69,7 @@ def _has_lost(task: Task, richer: TunedFit, plain: TunedFit) -> bool:
     return bool(curves[0] and curves[1] and curves[0].least >= curves[1].least)
 
 
-def _fitted(task: Task, sampled: dict[Split, TunedFit]) -> Iterator[TunedFit]:
+def _fitted(task: Task, sampled: dict[Split, TunedFit], share: float) -> Iterator[TunedFit]:
     """The moments cover the terms of all splits, and each split drops those of the others."""
     schemas = [_on_all_columns(fit.predictor.schema, task.schema) for fit in sampled.values()]
     union = structs.replace(
@@ -85,12 +83,14 @@ def _fitted(task: Task, sampled: dict[Split, TunedFit]) -> Iterator[TunedFit]:
     for (split, fit), own in zip(sampled.items(), schemas, strict=True):
         target = bounded(union.target, task.target_range(split), nesting.in_time)
         lineup = unweighted.with_factors(partial(_factors, union, own))
-        wanted.append(Wanted(split, structs.replace(union, target=target), lineup, fit.tuned))
+        wanted.append(
+            Wanted(split, structs.replace(union, target=target), lineup, fit.tuned, share)
+        )
     return (_squared_fits if union.target.is_squared else _family_fits)(task, dataset, wanted)
 
 
 def _squared_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator[TunedFit]:
-    for split, schema, lineup, on_sample in wanted:
+    for split, schema, lineup, on_sample, _ in wanted:
         problem, settings = dataset.problem(split.train), task.settings
         candidates = lineup.candidates(problem, settings)
         if not large_categories(schema):  # whose levels may need any alpha
@@ -100,10 +100,26 @@ def _squared_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterato
 
 
 def _family_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator[TunedFit]:
-    """All splits share their passes, so each takes the first alpha of its grid from the sample."""
-    grids = [
-        [_from_sample(task, o, each.on_sample) for o in each.lineup.objectives] for each in wanted
-    ]
+    """All splits share their passes. Only a large category calls for a new choice of alpha."""
+    if task.settings.alpha is None and large_categories(task.schema):
+        tuned = list(_validated(task, dataset, wanted))
+    else:
+        tuned = [_carried_over(task, each) for each in wanted]
+    chosen = [(each.split.train, each.schema, own) for each, own in zip(wanted, tuned, strict=True)]
+    return (fit for fit, _ in family_fits(dataset, chosen))
+
+
+def _carried_over(task: Task, wanted: Wanted) -> Tuned:
+    """The noise that a lasso must resist falls with the root of the rows. Ridge allows for them."""
+    on_sample = wanted.on_sample
+    objective = wanted.lineup.objectives[on_sample.candidate]
+    is_kept = task.settings.alpha is not None or objective.summed
+    alpha = on_sample.alpha * (1 if is_kept else np.sqrt(wanted.sampled_share))
+    return replace(on_sample, objective=objective, alpha=float(alpha), curve=None)
+
+
+def _validated(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator[Tuned]:
+    grids = [[_around(each.on_sample, o) for o in each.lineup.objectives] for each in wanted]
     inner = [with_rows(dataset, task.nesting.inner(each.split.train)) for each in wanted]
     judged = [
         (split, candidate)
@@ -112,24 +128,14 @@ def _family_fits(task: Task, dataset: Dataset, wanted: list[Wanted]) -> Iterator
         for split in splits
     ]
     errors = iter(DevianceValidation(list, task.measure).errors_of_each(dataset, judged, {}))
-    chosen = []
-    for each, splits, candidates in zip(wanted, inner, grids, strict=True):
+    for splits, candidates in zip(inner, grids, strict=True):
         curves = [side_by_side(list(islice(errors, len(splits)))).curve() for _ in candidates]
-        tuned = Tuned.of(candidates, curves, range(len(curves)), task.settings, 1.0)
-        chosen.append((each.split.train, each.schema, tuned))
-    return (fit for fit, _ in family_fits(dataset, chosen))
+        yield Tuned.of(candidates, curves, range(len(curves)), task.settings, 1.0)
 
 
-def _from_sample(task: Task, objective: Objective, on_sample: Tuned) -> Candidate:
-    if task.settings.alpha is not None or on_sample.curve is None:
-        return Candidate(objective, np.array([on_sample.alpha]))
-    first, last = (
-        min(HEADROOM * on_sample.alpha, on_sample.curve.alphas[0]),
-        DEPTH * on_sample.alpha,
-    )
-    return Candidate(
-        objective, np.geomspace(first, last, 1 + round(FAMILY_PER_DECADE * np.log10(first / last)))
-    )
+def _around(on_sample: Tuned, objective: Objective) -> Candidate:
+    count = 1 + round(FAMILY_PER_DECADE * np.log10(HEADROOM / DEPTH))
+    return Candidate(objective, on_sample.alpha * np.geomspace(HEADROOM, DEPTH, count))
 
 
 def _closed(candidate: Candidate, on_sample: Tuned) -> Candidate:

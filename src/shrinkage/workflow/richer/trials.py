@@ -18,7 +18,7 @@ from shrinkage.selection.curve import Errors
 from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.nesting import judged_together
 from shrinkage.selection.tuning import Candidate, choose, tune
-from shrinkage.solvers.newton.solver import NewtonSolver
+from shrinkage.solvers.newton.solver import NewtonSolver, rows_of
 from shrinkage.solvers.result import Fits
 from shrinkage.workflow.candidates import Lineup
 from shrinkage.workflow.richer.designs import SEARCH_GAP, Design, TrainingSet
@@ -78,7 +78,7 @@ class Trial:
             solver = NewtonSolver(problem, replace(candidate.objective, tol=SEARCH_GAP))
             above = None
             if kept := self._kept[training.folds, self._place_of(candidate)]:
-                above = candidate.alphas[0] / (candidate.onward or 1), solver.as_start(kept[-1][0])
+                above = candidate.alphas[0] / (candidate.onward or 1), rows_of(kept[-1][0])[-1]
             yield alone(None, solver.job(candidate.alphas, above=above))
 
     def _place_of(self, stretch: Candidate) -> int:
