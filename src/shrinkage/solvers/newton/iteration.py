@@ -27,7 +27,7 @@ class Iteration:
     precondition: Operator
     penalty: NetPenalty
     alphas: Array  # as a column
-    damping: Array  # a ridge on the step, as a column
+    damping: Array  # a ridge on the step
     most_products: float
     products: int = 0
     setbacks: int = 0  # steps that the kinks have spoilt, as they do among dependent columns
@@ -72,7 +72,7 @@ class Iteration:
             response = (of_loss + ridge * direction) * active
             bend = np.vecdot(direction, response)[:, None]
             # Rounding in a single-precision Hessian can hide a very small bend. That fit stops.
-            is_convex = bend > self.damping * np.vecdot(direction, direction)[:, None] / 2
+            is_convex = bend > np.vecdot(direction, self.damping * direction)[:, None] / 2
             length = energy / np.where(is_convex, bend, np.inf)
             step += length * direction
             image += length * of_loss

@@ -16,8 +16,7 @@ from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.systems import ActiveSystems
 from shrinkage.solvers.tolerances import ROUNDING, WELL_WITHIN
 
-FULL_ROUNDS = 6  # then only the first wrong sign of a fit is corrected, which cannot cycle
-MOST_ROUNDS = 16
+MOST_ROUNDS = 8  # after which the signs are taken to cycle, as they do among dependent columns
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def pivoted(
     coefs: Array,
     corr: Array,
 ) -> Array:
-    """Each fit's goal. `alphas` and `damping`, a ridge on the step, are columns."""
+    """Each fit's goal. `alphas` is a column, and `damping` a ridge on the step."""
     slack, l1 = WELL_WITHIN * ROUNDING, alphas * penalty.l1
     signs, guess, _ = revised(penalty, alphas, l1, penalty.active_signs(coefs), coefs, corr, slack)
     goals, unsettled = np.empty_like(coefs), np.arange(len(coefs))
@@ -63,20 +62,26 @@ def pivoted(
             sides -= systems.times(np.where(active, 0, guess - coefs))
         found = np.where(active, coefs + systems.solve(active, ridge + damping, sides), guess)
         left = corr - systems.times(found - coefs) - damping * (found - coefs)
-        better, guess, wrong = revised(penalty, alphas, l1, signs, found, left, slack)
+        signs, guess, wrong = revised(penalty, alphas, l1, signs, found, left, slack)
         goals[unsettled] = guess
         if not len(again := np.flatnonzero(wrong.any(1))):
             return goals
-        signs = better if rounds < FULL_ROUNDS else np.where(wrong.cumsum(1) == 1, better, signs)
         if len(again) < len(signs):
             systems, by_fit = systems.take(again), (unsettled, alphas, damping, l1, coefs, corr)
             unsettled, alphas, damping, l1, coefs, corr = (each[again] for each in by_fit)
             signs, guess = signs[again], guess[again]
     for i, fit in enumerate(unsettled):
-        # Rounding may have bent the model downwards, so that it has no minimum.
-        lift = max(damping.item(i), -2 * np.linalg.eigvalsh(systems.hessians[i])[0])
-        gram = systems.hessians[i] + lift * np.eye(coefs.shape[1])
+        gram = _convex(systems.hessians[i] + np.diag(damping[i]))
         own = ActiveSystems(GramColumns(gram), penalty.l2)
         xy = corr[i] + gram @ coefs[i]
         goals[fit], _ = solve_by_active_set(own, xy, penalty, alphas.item(i), coefs[i], 1.0)
     return goals
+
+
+def _convex(gram: Array) -> Array:
+    """Rounding may have bent a model downwards, so that it has no minimum."""
+    try:
+        np.linalg.cholesky(gram)
+    except np.linalg.LinAlgError:
+        return gram - 2 * np.linalg.eigvalsh(gram)[0] * np.eye(len(gram))
+    return gram

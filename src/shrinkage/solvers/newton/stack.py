@@ -13,6 +13,7 @@ from shrinkage.data.passes import Passes
 from shrinkage.data.storage import Array
 from shrinkage.solvers.certificate import deviance_gap
 from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.newton.gauge import Gauge
 from shrinkage.solvers.newton.likelihood import Likelihood
 from shrinkage.solvers.newton.steering import Standing, Steering
 from shrinkage.solvers.tolerances import HALF_PRECISION, JITTER, ROUNDING, TINY
@@ -75,11 +76,12 @@ class Stack:
         self.gaps, self.violations = np.full((2, count), np.inf)
         self.damping, self.steps = np.full(count, DAMPING), np.zeros(count, int)
         self.certified = np.zeros(count, bool)
+        self.gauge = Gauge.of(penalty, likelihood.frame.family.outputs)
 
     def solve(self, starts: Array, null: Array, hessian: Array | None = None) -> Passes[Reached]:
         """From a start for each alpha. One that is worse than the `null` point gives way to it."""
         steering = Steering(self.likelihood, starts, hessian, rough=not self.goal.tol)
-        yield from self._begin(starts, null)
+        yield from self._begin(self.gauge.centred(starts) if self.gauge else starts, null)
         trials = self.coefs.copy()
         moved = open_fits = np.arange(len(starts))  # those that have just moved; all unfinished
         is_open = np.ones(len(starts), bool)
@@ -89,9 +91,8 @@ class Stack:
             if step == self.goal.max_steps or not is_open.any():
                 break
             if len(now.places):
-                trials[now.places] = yield from steering.goals(
-                    self.penalty, now, step > SINGLE_STEPS
-                )
+                goals = yield from steering.goals(self.penalty, now, step > SINGLE_STEPS)
+                trials[now.places] = self.gauge.centred(goals) if self.gauge else goals
             self.steps[is_open] += 1
             if not self.goal.tol:
                 near = is_open & (np.linalg.norm(trials - self.coefs, axis=1) < ROUGH_MOVE)
@@ -160,9 +161,10 @@ class Stack:
         share = np.maximum(
             share, np.minimum(LOOSEST_SHARE * wanted, LOOSEST_SHARE) * bool(self.goal.tol)
         )
-        damping = self.damping[fits] * violations + JITTER
+        damping = np.broadcast_to((self.damping[fits] * violations + JITTER)[:, None], coefs.shape)
+        damping = damping + self.gauge.holding(coefs, corr) if self.gauge else damping
         left = ~self.certified[fits]
-        now = Standing(fits, alphas[:, None], coefs, corr, damping[:, None], share, wasted.clip(0))
+        now = Standing(fits, alphas[:, None], coefs, corr, damping, share, wasted.clip(0))
         return now if left.all() else now.take(left)
 
     def _certify(self, fits: Array, pull: Array, settled: Array, rounding: Array) -> None:

@@ -40,7 +40,7 @@ class Standing:
     alphas: Array  # as a column
     coefs: Array
     corr: Array
-    damping: Array  # a ridge on the step, as a column
+    damping: Array  # a ridge on each coefficient's step
     share: Array  # of the violation, that an inexact step may leave
     wasted: Array  # steps that a better Hessian would save
 
@@ -100,7 +100,7 @@ class Steering:
 
     def _eliminated(self, layout: Layout, penalty: NetPenalty, now: Standing, fit: int) -> Array:
         (hessian,) = self.library.blended(now.places[[fit]])
-        model = now.alphas.item(fit), now.damping.item(fit), now.coefs[fit], now.corr[fit]
+        model = now.alphas.item(fit), now.damping.item(fit, 0), now.coefs[fit], now.corr[fit]
         return eliminated(layout, hessian, penalty, *model)
 
     def _pivoted(self, penalty: NetPenalty, now: Standing) -> Array:
@@ -108,8 +108,8 @@ class Steering:
         is_small = self.size.width <= PIVOTED_WIDTH / 2
         index = ALL if is_small else np.flatnonzero(now.drawn(penalty, CLOSE).any(0))
         systems, goals = DenseSystems(self.library.blended(now.places, index)), now.coefs.copy()
-        point = now.coefs[:, index], now.corr[:, index]
-        goals[:, index] = pivoted(systems, penalty.take(index), now.alphas, now.damping, *point)
+        point = now.damping[:, index], now.coefs[:, index], now.corr[:, index]
+        goals[:, index] = pivoted(systems, penalty.take(index), now.alphas, *point)
         return goals
 
     def _iterated(
