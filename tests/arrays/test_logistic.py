@@ -16,7 +16,7 @@ from family_reference import family_violation, planted_under
 from shrinkage import LogisticRegression, LogisticRegressionCV
 
 CLASSES = ["binomial", "multinomial"]
-TIGHT = {"tol": 1e-14, "max_iter": 100_000}
+TIGHT = {"tol": 1e-10, "max_iter": 100_000}
 
 
 def labelled(family, n=120, p=5):
@@ -68,7 +68,7 @@ def test_takes_the_same_keywords(name):
 )
 def test_agrees_with_scikit_learn(family, options):
     (X, y), weight = labelled(family), 0.5 + np.arange(120) % 3
-    solver = "saga" if options.get("l1_ratio") else "newton-cg"
+    solver = "saga" if options.get("l1_ratio") else "newton-cholesky"
     with warnings.catch_warnings(action="ignore"):
         theirs = linear_model.LogisticRegression(solver=solver, **TIGHT, **options)
         theirs.fit(X, y, weight)
@@ -96,7 +96,9 @@ def test_agrees_with_scikit_learn(family, options):
 def test_cross_validation_agrees_with_scikit_learn(family, options):
     (X, y), options = labelled(family), options | {"Cs": [0.01, 0.2, 4], "l1_ratios": (0,)}
     with warnings.catch_warnings(action="ignore"):
-        theirs = linear_model.LogisticRegressionCV(solver="newton-cg", **TIGHT, **options).fit(X, y)
+        theirs = linear_model.LogisticRegressionCV(
+            solver="newton-cholesky", **TIGHT, **options
+        ).fit(X, y)
     ours = LogisticRegressionCV(**options).fit(X, y)
     for name in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
         found, expected = getattr(ours, name), getattr(theirs, name)

@@ -15,6 +15,7 @@ from shrinkage.solvers.tolerances import JITTER, WELL_WITHIN
 ROUNDS_PER_COLUMN, SPARE_ROUNDS = 30, 200  # far more than are ever needed; they bound a breakdown
 NEWCOMERS = 1 / 4  # of the active columns may enter at once; more are mostly turned away again
 JITTER_GROWTH = 10
+FURTHER = 0.6 ** np.arange(12)[:, None]  # shares of a step, that are tried beyond its first stop
 
 
 def entering_signs(coefs: Array, violation: Array) -> Array:
@@ -47,8 +48,23 @@ def solve_by_active_set(
         if step @ violation < 0:  # rounding made the system indefinite
             jitter *= JITTER_GROWTH
         else:
-            coef, arrived = _as_far_as_allowed(penalty, coef, step, signs)
+            reached, arrived = _as_far_as_allowed(penalty, coef, step, signs)
+            if not arrived:
+                further = penalty.confine(coef + FURTHER * step, signs)
+                reached = _lowest(systems, xy, penalty, alpha, reached, further)
+            coef = reached
     return coef, rounds
+
+
+def _lowest(
+    systems: ActiveSystems, xy: Array, penalty: NetPenalty, alpha: float, safe: Array, others: Array
+) -> Array:
+    """The safe point; or another that has more zeros and a lower objective, to save rounds."""
+    moves = others - safe
+    of_loss = np.vecdot(moves, systems.times((others + safe) / 2) - xy)
+    rises = of_loss + alpha * penalty.change(safe, others)
+    rises[np.count_nonzero(others, axis=1) >= np.count_nonzero(safe)] = 0
+    return others[rises.argmin()] if rises.min() < 0 else safe
 
 
 def _worst(violations: Array, active: np.intp | int) -> Array:

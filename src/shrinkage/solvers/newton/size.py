@@ -5,9 +5,7 @@ from functools import cached_property
 
 from shrinkage.costs import DENSE_ENTRIES, DENSE_LIMIT, SCREENED_SETS, SPARE, STREAMED
 
-PIVOTED_WIDTH = (
-    160  # coefficients in play, up to which a factorisation for each fit is cheaper than iterating
-)
+PIVOTED_WIDTH = 160  # coefficients in play, up to which each fit of a long stack is factorised
 ITERATED_FITS = 16  # neighbours that iterate together, and share a preconditioner
 COPIED_ENTRIES = 2**23
 SINGLE = 0.6  # of a product's cost, in single precision
@@ -20,7 +18,13 @@ PYTHON = 2e6  # around a Hessian, or around a product of conjugate gradients
 STEP_PYTHON = 5e5  # for each fit's step
 LEVEL_HESSIAN_PRICE = 6  # in steps of one fit, of which elimination is most
 PRODUCTS_PER_FIT, FITS_PER_HESSIAN = 25, 5  # as they usually come out
+KINKED_PRODUCTS = 55  # for each fit on dense X, whose correlated columns trade signs
 SAMPLED_PER_COEFFICIENT, FEWEST_SAMPLED = 30, 3000
+
+
+def pivots_cheaply(width: float, fits: int) -> bool:
+    """Iterating costs about the same for one fit as for a group, and factorising does not."""
+    return min(fits, ITERATED_FITS) * width**3 <= ITERATED_FITS * PIVOTED_WIDTH**3
 
 
 @dataclass(frozen=True)
@@ -75,14 +79,15 @@ class Size:
             gradient + SOLVE * min(self.width, PIVOTED_WIDTH) * self.width**2 + STEP_PYTHON
         )
 
-    def iterates_on_rows(self, fits: int) -> bool:
+    def iterates_on_rows(self, fits: int, has_kinks: bool) -> bool:
         """Whether products with X cost less than the Hessians that would stand in for them."""
         if not self.can_factorise:
             return True
         hessians = (1.5 + fits / FITS_PER_HESSIAN) * self._hessian
         hessians += PRODUCTS_PER_FIT * self.width**2 * (2 * fits + 2 * STREAMED)
         together = min(fits, ITERATED_FITS)
-        products = PRODUCTS_PER_FIT * fits / together * SINGLE * self._products(together)
+        each = KINKED_PRODUCTS if has_kinks and self.stored is None else PRODUCTS_PER_FIT
+        products = each * fits / together * SINGLE * self._products(together)
         return self.width > PIVOTED_WIDTH and self.is_worth_copying and products < hessians
 
     def rotates(self, fits: int) -> bool:

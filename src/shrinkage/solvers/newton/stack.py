@@ -80,7 +80,7 @@ class Stack:
 
     def solve(self, starts: Array, null: Array, hessian: Array | None = None) -> Passes[Reached]:
         """From a start for each alpha. One that is worse than the `null` point gives way to it."""
-        steering = Steering(self.likelihood, starts, hessian, rough=not self.goal.tol)
+        steering = Steering(self.likelihood, self.penalty, starts, hessian, rough=not self.goal.tol)
         yield from self._begin(self.gauge.centred(starts) if self.gauge else starts, null)
         trials = self.coefs.copy()
         moved = open_fits = np.arange(len(starts))  # those that have just moved; all unfinished

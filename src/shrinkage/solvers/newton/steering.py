@@ -20,7 +20,12 @@ from shrinkage.solvers.newton.iteration import Iteration
 from shrinkage.solvers.newton.levels import eliminated, level_hessians_at
 from shrinkage.solvers.newton.likelihood import Likelihood
 from shrinkage.solvers.newton.pivoting import DenseSystems, pivoted
-from shrinkage.solvers.newton.size import ITERATED_FITS, LEVEL_HESSIAN_PRICE, PIVOTED_WIDTH
+from shrinkage.solvers.newton.size import (
+    ITERATED_FITS,
+    LEVEL_HESSIAN_PRICE,
+    PIVOTED_WIDTH,
+    pivots_cheaply,
+)
 
 STACKED_ENTRIES = 2**18  # of the blended Hessians that are solved together
 KEPT_ENTRIES = 2**23  # of the Hessians that one pass forms
@@ -56,12 +61,18 @@ class Steering:
     """One stack's Hessians and preconditioners."""
 
     def __init__(
-        self, likelihood: Likelihood, starts: Array, earlier: Array | None, rough: bool
+        self,
+        likelihood: Likelihood,
+        penalty: NetPenalty,
+        starts: Array,
+        earlier: Array | None,
+        rough: bool,
     ) -> None:
         """An `earlier` Hessian, from a fit nearby, serves until it proves poor."""
         self.likelihood, self.size = likelihood, likelihood.size
         can_multiply = likelihood.held is not None and likelihood.layout is None
-        self.on_rows = can_multiply and self.size.iterates_on_rows(len(starts))
+        has_kinks = bool(penalty.in_norm.any())
+        self.on_rows = can_multiply and self.size.iterates_on_rows(len(starts), has_kinks)
         self.price = LEVEL_HESSIAN_PRICE if likelihood.layout else self.size.hessian_price
         self.first_hessians = FIRST_ROUGH_HESSIANS if rough else FIRST_HESSIANS
         moves = np.linalg.norm(starts[1:] - starts[:-1], axis=1) + 1e-9
@@ -86,7 +97,7 @@ class Steering:
             return np.array(
                 [self._eliminated(layout, penalty, now, i) for i in range(len(now.places))]
             )
-        if self._pivots or (not self.on_rows and np.count_nonzero(wanted) <= PIVOTED_WIDTH):
+        if self._pivots or (not self.on_rows and pivots_cheaply(wanted.sum(), len(now.places))):
             length = 1 + STACKED_ENTRIES // min(size.width, 2 * int(wanted.sum()) + 1) ** 2
             groups = map(now.take, blocks_of(len(now.places), length))
             return np.concatenate([self._pivoted(penalty, each) for each in groups])
