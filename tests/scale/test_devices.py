@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import shrinkage
+from family_reference import drawn
 from reference import planted
 from shrinkage import plots
 
@@ -82,3 +83,18 @@ def test_bfloat16_works_and_sparse_tensors_are_refused_in_words():
     assert_allclose(shrinkage.LassoCV(scale="minmax").fit(X, y).coef_, expected.coef_)
     with pytest.raises(ValueError, match="sparse tensor"):
         shrinkage.Ridge().fit(X.float().to_sparse(), y)
+
+
+@pytest.mark.parametrize("shape", [(90, 7), (40, 300)])
+def test_other_families_on_a_device(on_device, shape):
+    X, signal = planted(*shape)
+    X[:, 0] += 1000
+    for family, model, method in (
+        ("poisson", shrinkage.LassoCV(5, eps=0.1, cv=3, family="poisson"), "predict"),
+        ("binomial", shrinkage.LogisticRegression(), "predict_proba"),
+        ("multinomial", shrinkage.LogisticRegression(l1_ratio=1), "predict_proba"),
+    ):
+        y, rows = drawn(family, signal), on_device(X)
+        expected = getattr(model.fit(X, y), method)(X)
+        found = getattr(model.fit(rows, on_device(y)), method)(rows)
+        assert found.device == rows.device and shrinkage.rmse(expected, found) < 1e-6

@@ -15,6 +15,7 @@ from shrinkage.data.storage import Array, Matrix, off_device
 from shrinkage.errors import warn
 from shrinkage.estimators.protocols import familiar
 from shrinkage.families import GAUSSIAN, Family
+from shrinkage.solvers.newton.size import COPIED_ENTRIES
 
 
 @dataclass
@@ -67,8 +68,9 @@ class Inputs:
         return self.in_folds(intercept, scale == "minmax", rows, 1)
 
     def in_folds(self, intercept: bool, ranges: bool, rows: Rows, folds: int) -> Dataset:
-        """Only squared loss has a use for moments, where the rows are in memory."""
+        """Other families need moments only to spare a copy of each training set's rows."""
         needs_rows = self.family != GAUSSIAN and isinstance(self.rows, Batch)
+        needs_rows &= folds == 1 or self.count * self.features <= COPIED_ENTRIES
         return Dataset(rows, folds, intercept, ranges, tall=False if needs_rows else None)
 
 

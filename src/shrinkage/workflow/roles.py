@@ -85,7 +85,3 @@ def check_roles(profile: Profile, settings: Settings, roles: Roles) -> None:
             f"exposure= needs values above 0, but {roles.exposure!r} goes down to {low:g}. "
             "Rows without any exposure say nothing, and can be deleted."
         )
-    if settings.log_target and (low := profile.spreads[target].low) <= 0:
-        raise ValueError(
-            f"log_target=True needs a target above 0, but {target!r} goes down to {low:g}."
-        )

@@ -76,6 +76,10 @@ def target_of(form: Format, spread: Spread, roles: Roles, settings: Settings) ->
     if not target.is_squared and (options := settings.needs_squared_loss):
         cause = "holds classes" if classes else f"is fitted with family={family!r}"
         raise ValueError(f"{options[0]} needs squared loss, but {name!r} {cause}.")
+    if settings.log_target and spread.low <= 0:
+        raise ValueError(
+            f"log_target=True needs a target above 0, but {name!r} goes down to {spread.low:g}."
+        )
     ends = np.array([spread.low, spread.high])
     if not (allowed := target.loss.allows(ends)).all():
         wrong = ends[~allowed][0]

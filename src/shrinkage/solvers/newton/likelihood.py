@@ -68,14 +68,13 @@ class Frame:
 
     def blocks(self, batch: Batch, fits: int) -> Iterator[Batch]:
         """The rows that have weight, moved, in blocks that suit so many fits."""
-        batch, columns = batch.counted(), fits * self.family.outputs
+        columns = fits * self.family.outputs
         length = UNCACHED_PREDICTIONS // columns
         if isinstance(batch.X, np.ndarray):
             length = min(CACHED_PREDICTIONS // columns, CACHED_ENTRIES // (batch.X.shape[1] + 1))
-        if len(batch) <= max(length, FEWEST_ROWS):
-            return iter([self.moved(batch)] if len(batch) else [])
         cuts = blocks_of(len(batch), max(length, FEWEST_ROWS))
-        return (self.moved(batch.take(block)) for block in cuts)
+        blocks = map(Batch.counted, map(batch.take, cuts) if len(cuts) > 1 else [batch])
+        return (self.moved(block) for block in blocks if len(block))
 
     def on_plain_columns(self, coefs: Array) -> tuple[Array, Array]:
         """Slopes and intercepts for the moved X, a row for each fit and output."""
@@ -196,9 +195,9 @@ class Likelihood:
         frame, X = self.frame.take(index), take(self.held.X, index, axis=1)
         if is_sparse(X) and Size(self.count, len(index), 1, X.nnz).is_better_dense:
             X = to_host(X)
-        held = frame.moved(replace(self.held, X=X))
+        held = frame.moved(replace(self.held, X=X).counted())
         frame = replace(frame, origin=frame.centre, shift=None)
-        return replace(self, frame=frame, held=held)
+        return replace(self, frame=frame, held=held, count=len(held))
 
 
 def totals(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:

@@ -13,6 +13,7 @@ from shrinkage.data.rows import Batch, gathered, in_memory, row_hash, stacked
 from shrinkage.data.storage import ALL, Array, is_sparse
 from shrinkage.families import Family
 from shrinkage.solvers.newton.likelihood import Frame, Likelihood, totals
+from shrinkage.solvers.newton.size import Size
 
 HELD_ENTRIES = 2**22  # of dense X, up to which it is converted and shifted once and for all
 LARGEST_OFFSET = 300.0  # in size: the square of its exponential must not overflow
@@ -40,9 +41,7 @@ def surveyed(problem: Problem, family: Family) -> Passes[Survey]:
             f"In batches, features times classes may be {DENSE_LIMIT:,} at most, and they are "
             f"{width:,}. Fit the rows in memory, or leave some columns out."
         )
-    held = gathered(problem.source).counted() if in_memory(problem.source) else None
-    if held is not None and held.weight is not None and (held.weight == 1).all():
-        held = replace(held, weight=None)
+    held = _held(gathered(problem.source)) if in_memory(problem.source) else None
     question = Question(partial(_target_sums, family), totals)
     sums = question.function(held) if held is not None else (yield question)
     means, of_offsets, least_loss, offset = (each / problem.weight for each in sums)
@@ -56,10 +55,22 @@ def surveyed(problem: Problem, family: Family) -> Passes[Survey]:
     if held is not None and (is_sparse(held.X) or len(held) * problem.features <= HELD_ENTRIES):
         held, frame = frame.moved(held), replace(frame, origin=frame.centre, shift=None)
     likelihood = Likelihood(
-        frame, held, problem.count, float(least_loss) / (unit or 1), problem.layout
+        frame,
+        held,
+        problem.count if held is None else len(held),
+        float(least_loss) / (unit or 1),
+        problem.layout,
     )
     intercepts = (eta - family.link(of_offsets))[:, 0] * problem.intercept
     return Survey(likelihood, origin, unit or 1, means, intercepts, float(offset))
+
+
+def _held(batch: Batch) -> Batch:
+    """Rows without weight are left out, unless that would copy much of a tall X."""
+    size = Size(len(batch), batch.X.shape[1], 1, getattr(batch.X, "nnz", None))
+    if size.is_worth_copying or not size.can_factorise:
+        batch = batch.counted()
+    return replace(batch, weight=None) if (batch.weights == 1).all() else batch
 
 
 def _frame(problem: Problem, family: Family, divisor: float, held: Batch | None) -> Frame:

@@ -7,7 +7,7 @@ from shrinkage.costs import DENSE_ENTRIES, DENSE_LIMIT, SCREENED_SETS, SPARE, ST
 
 PIVOTED_WIDTH = 160  # coefficients in play, up to which each fit of a long stack is factorised
 ITERATED_FITS = 16  # neighbours that iterate together, and share a preconditioner
-COPIED_ENTRIES = 2**23
+COPIED_ENTRIES = 2**23  # of dense X, up to which a copy's memory does not matter
 SINGLE = 0.6  # of a product's cost, in single precision
 SOLVE, INVERSE, SPECTRUM = 1.0, 2.7, 8  # times the cube of a matrix's side
 PER_PREDICTION = 150  # the exponential and the other steps, for each row and fit
