@@ -40,7 +40,8 @@ def cases(name, family):
 def peers_for(job):
     family, is_ridge = job["family"], job["l1_ratio"] == 0
     if job["call"] == "cv":
-        return {"glmnet": [None]} if family != "tweedie" else {"glum": [None]}
+        names = ["glum" if family == "tweedie" else "glmnet"] + ["saga"] * (family not in POWERS)
+        return {name: [None] for name in names}
     names = ["lbfgs", "newton-cholesky"] * is_ridge + ["glmnet"] * (family != "tweedie")
     names += ["adelie"] * (family in ("binomial", "poisson") and not is_ridge)
     names += ["glum"] * (family in POWERS)

@@ -200,9 +200,12 @@ def on_dask():
     printed = subprocess.run(
         [python, HERE / "on_dask.py"], capture_output=True, text=True, check=True
     ).stdout
-    ours, theirs, apart = map(float, printed.split()[-3:])
-    label = f"ridge, 2,000,000 × 50, 2 workers; slopes differ by {apart:.0e}"
-    yield Result("Dask", label, (ours, np.nan, np.nan), {"dask-ml": (theirs, np.nan, np.nan)})
+    for _, job, *figures in (
+        line.split() for line in printed.splitlines() if line.startswith("result")
+    ):
+        ours, theirs, apart = map(float, figures)
+        label = f"{job}, 2,000,000 × 50, 2 workers; slopes differ by {apart:.0e}"
+        yield Result("Dask", label, (ours, np.nan, np.nan), {"dask-ml": (theirs, np.nan, np.nan)})
 
 
 def run(quick, wanted):

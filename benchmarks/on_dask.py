@@ -1,12 +1,20 @@
-"""Ridge on one local Dask cluster, beside dask-ml. Prints the two times and the difference."""
+"""Fits on one local Dask cluster, beside dask-ml. Prints each job's times and their difference."""
 
 import dask.array as da
 import numpy as np
-from dask_ml.linear_model import LinearRegression
+from dask_ml import linear_model
 from distributed import Client, wait
 
 import shrinkage
 from calls import best_time
+
+
+def compare(job, ours, theirs, X, y):
+    seconds, coef = best_time(lambda: ours.fit(X, y).coef_, 3)
+    timed = [best_time(lambda s=s: theirs(solver=s).fit(X, y).coef_, 3) for s in ("admm", "lbfgs")]
+    fastest, other = min(timed, key=lambda found: found[0])
+    print("result", job, seconds, fastest, np.abs(coef - other).max())
+
 
 if __name__ == "__main__":
     with Client(
@@ -14,12 +22,11 @@ if __name__ == "__main__":
     ):
         rng = da.random.default_rng(0)
         X = rng.standard_normal((2_000_000, 50), chunks=(125_000, 50)).persist()
-        y = (X @ np.linspace(-1, 1, 50) + rng.standard_normal(len(X), chunks=125_000)).persist()
-        wait([X, y])
-        ours, coef = best_time(lambda: shrinkage.Ridge().fit(X, y).coef_, 3)
-        timed = [
-            best_time(lambda s=s: LinearRegression(solver=s).fit(X, y).coef_, 3)
-            for s in ("admm", "lbfgs")
-        ]
-        theirs, other = min(timed, key=lambda found: found[0])
-        print(ours, theirs, np.abs(coef - other).max())
+        signal = X @ np.linspace(-1, 1, 50)
+        y = (signal + rng.standard_normal(len(X), chunks=125_000)).persist()
+        labels = (signal / 2 > rng.logistic(size=len(X), chunks=125_000)).persist()
+        wait([X, y, labels])
+        compare("ridge", shrinkage.Ridge(), linear_model.LinearRegression, X, y)
+        compare(
+            "logistic", shrinkage.LogisticRegression(), linear_model.LogisticRegression, X, labels
+        )

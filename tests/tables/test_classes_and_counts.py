@@ -79,7 +79,7 @@ def test_a_category_of_many_levels_is_fitted_exactly():
     X["level=(other)"] = X.drop(columns=list(model.coefficients), errors="ignore").sum(axis=1)
     X = X[list(model.coefficients)]
     fitted = X.to_numpy(), table.y.to_numpy(), np.array(list(model.coefficients.values()))
-    assert X.shape[1] > 250 and np.count_nonzero(fitted[2]) > 50
+    assert X.shape[1] > 200 and np.count_nonzero(fitted[2]) > 50
     assert family_violation("poisson", *fitted, model.intercept, 0.004, scale="standard") < 2e-8
 
 

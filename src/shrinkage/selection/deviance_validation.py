@@ -9,7 +9,7 @@ import numpy as np
 
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.passes import Passes, Question, together
-from shrinkage.data.rows import Batch, Mapped, total
+from shrinkage.data.rows import BLOCK_ENTRIES, Batch, Mapped, total
 from shrinkage.data.storage import Array, blocks_of
 from shrinkage.families import Family
 from shrinkage.selection.cross_validation import NO_SPLITS, side_by_side
@@ -23,7 +23,6 @@ from shrinkage.solvers.result import Fits
 FitMeasure = Callable[[Family, Fits], Passes[Array]]
 RowError = Callable[[Family, Array, Array], Array]  # of y and η, by alpha and row
 VISIBLE_GAIN = 1e-3  # of the error, over half a decade of alpha
-PREDICTIONS = 2**18  # that are judged at a time
 
 
 def row_deviances(family: Family, y: Array, eta: Array) -> Array:
@@ -61,7 +60,8 @@ def predictors_on(fits: Fits, block: Batch) -> Array:
 def _error_sums(family: Family, fits: Fits, of_rows: RowError, batch: Batch) -> Array:
     """For each alpha, and then the weight."""
     rows, sums = np.flatnonzero(batch.weights), np.zeros(fits.intercepts.shape[1] + 1)
-    for places in blocks_of(len(rows), 1 + PREDICTIONS // fits.intercepts.size):
+    per_row = fits.intercepts.size + (batch.X.shape[1] if isinstance(batch.X, np.ndarray) else 0)
+    for places in blocks_of(len(rows), 1 + BLOCK_ENTRIES // per_row):
         block = batch.take(rows[places])
         sums[:-1] += of_rows(family, block.y[:, 0], predictors_on(fits, block)) @ block.weights
         sums[-1] += block.weights.sum()
