@@ -22,7 +22,7 @@ from shrinkage.solvers.result import Fits
 # The error of some fits on the test rows, by alpha.
 FitMeasure = Callable[[Family, Fits], Passes[Array]]
 RowError = Callable[[Family, Array, Array], Array]  # of y and η, by alpha and row
-VISIBLE_GAIN = 1e-3  # of the error, over half a decade of alpha
+VISIBLE_GAIN = 2e-3  # of the error, that a decade of alpha would bring at the last slope
 
 
 def row_deviances(family: Family, y: Array, eta: Array) -> Array:
@@ -115,9 +115,8 @@ def _errors_of(path: FamilyPath, values: Array) -> Errors:
 
 def _closed_if_flat(candidate: Candidate, errors: Errors) -> Errors:
     """Weak penalties are the dearest, so a grid does not go on for a gain that nobody would see."""
-    if errors.within_reach is None or np.isinf(errors.within_reach).any():
+    if errors.within_reach is None or len(errors.alphas) < 2 or np.isinf(errors.within_reach).any():
         return errors
-    means = errors.curve().mean[-1 - candidate.per_decade // 2 :]
-    return (
-        errors if means[-1] < (1 - VISIBLE_GAIN) * means[0] else replace(errors, within_reach=None)
-    )
+    *_, before, last = errors.curve().mean
+    is_falling = (before - last) * candidate.per_decade > VISIBLE_GAIN * last
+    return errors if is_falling else replace(errors, within_reach=None)

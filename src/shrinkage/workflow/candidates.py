@@ -25,7 +25,9 @@ COMPARED: list[ModelName] = ["ridge", "lasso", "elastic-net"]
 SEARCHED_RATIOS, USUAL_RATIO = (0.1, 0.5, 0.9), 0.5
 # Between such neighbours the error changes by far less than its standard error.
 PER_DECADE, RIDGE_PER_DECADE = 12, 6
-FAMILY_PER_DECADE = 6  # under the other families, each alpha costs passes over the rows
+# Under the other families each alpha costs its own products with X, so there are fewer.
+FAMILY_PER_DECADE, FAMILY_RIDGE_PER_DECADE, FAMILY_RIDGE_TOP = 6, 4, 0.02
+MANY_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,11 @@ def _on_grid(solver: Solver) -> Candidate:
     top, bottom = default_grid(solver, 2, None)
     if objective.l1_ratio and (problem.sparse or problem.count < problem.features):
         bottom = min(10 * bottom, top)  # the last decade is the costly one; it is added if needed
-    if objective.l1_ratio and not objective.is_squared:  # likewise, and for alphas below the noise
-        bottom = top / max(np.sqrt(problem.count), 10)
     density = PER_DECADE if objective.l1_ratio else RIDGE_PER_DECADE
-    density = density if objective.is_squared else FAMILY_PER_DECADE
+    if not objective.is_squared and objective.l1_ratio:  # weaker ones lie below the noise
+        density, bottom = FAMILY_PER_DECADE, top / max(np.sqrt(problem.count), 10)
+    elif not objective.is_squared:
+        density, top = FAMILY_RIDGE_PER_DECADE, max(FAMILY_RIDGE_TOP * top, 10 * bottom)
+        bottom *= min(MANY_ROWS / problem.count, 1)  # or the grid would only have to go on
     count = max(2, round(density * np.log10(top / bottom)) + 1)
     return Candidate.open_ended(objective, geometric(top, bottom / top, count))

@@ -20,7 +20,7 @@ from shrinkage.solvers.newton.stack import Goal, Reached, Stack
 
 STRIDE = 0.45  # an anchor's alpha over the one before, where alphas are closer than that
 ROUGH_STEPS = 30
-FITS_PER_ANCHOR = 4  # with fewer, moving the anchors first saves less than it costs
+FITS_PER_ANCHOR = 4
 DEEPEST_RUNG = 1e-9  # of the first alpha: below it, intermediate alphas are no help
 NEWCOMERS = 0.5  # of the active features: room for them in a working set, beyond the spare ones
 SPARE = 30
@@ -98,11 +98,13 @@ class PathSolver:
         at, coefs = map(np.array, zip(*known, strict=True))
         return Anchors(at, coefs, np.array(likely) if self.screens else None)
 
+    def is_dense(self, alphas: Array) -> bool:
+        """Whether so many fits lie between two anchors that it pays to refine those first."""
+        return len(alphas) >= FITS_PER_ANCHOR * len(self._rungs(alphas))
+
     def refined(self, anchors: Anchors, wanted: Array) -> Passes[Anchors]:
         """Anchors from other rows, such as a sample or another fold, moved to these."""
         alphas = self._rungs(wanted)
-        if len(wanted) < FITS_PER_ANCHOR * len(alphas):
-            return anchors
         starts = self.penalty.clip(anchors.starts(alphas))
         stack = Stack(self.likelihood, self.penalty, alphas, self.rough)
         coefs = (yield from stack.solve(starts, self.null)).coefs

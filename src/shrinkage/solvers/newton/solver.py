@@ -93,9 +93,10 @@ class NewtonSolver(Solver):
             or self._rotates(len(alphas))
         ):
             return None
-        anchors = yield from ((yield from self._on_sample(prepared)) or prepared.path).anchors(
-            alphas
-        )
+        on_sample = yield from self._on_sample(prepared)
+        anchors = yield from (on_sample or prepared.path).anchors(alphas)
+        if on_sample:
+            anchors = yield from prepared.path.refined(anchors, alphas)
         return Anchors(anchors.alphas * self.curvature, self._plain(anchors.coefs))
 
     def job(
@@ -170,7 +171,7 @@ class NewtonSolver(Solver):
             return Anchors(alphas, path.null[None])
         else:
             return (yield from path.anchors(alphas))
-        return (yield from path.refined(rough, alphas))
+        return (yield from path.refined(rough, alphas)) if path.is_dense(alphas) else rough
 
     def _rotates(self, fits: int) -> bool:
         penalty, likelihood = self.penalty, self.prepared.survey.likelihood
