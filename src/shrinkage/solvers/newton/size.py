@@ -15,7 +15,7 @@ SCALED = 40  # an entry of X, which is scaled for each Hessian
 SPARSE_PAIR = 300  # two stored entries of a row, in a sparse Gram matrix
 SPARSE_PRODUCT = 35  # a stored entry, in a product with a stack
 PYTHON = 2e6  # around a Hessian, or around a product of conjugate gradients
-STEP_PYTHON = 5e5  # for each fit's step
+STACK_PYTHON, STEP_PYTHON = 8e6, 5e5  # for a stack's step, and for each fit's part in it
 LEVEL_HESSIAN_PRICE = 6  # in steps of one fit, of which elimination is most
 PRODUCTS_PER_FIT, FITS_PER_HESSIAN = 25, 5  # as they usually come out
 KINKED_PRODUCTS = 55  # for each fit on dense X, whose correlated columns trade signs
@@ -71,13 +71,11 @@ class Size:
             return pairs * (self.rows * side * (SCALED + 0.7 * side) + PYTHON)
         return pairs * (SPARSE_PAIR * (self.stored**2 / self.rows + self.stored) + 20 * PYTHON)
 
-    @cached_property
-    def hessian_price(self) -> float:
-        """In steps of one fit."""
-        gradient = self._products(9) / 9 + PER_PREDICTION * self.rows * self.outputs
-        return self._hessian / (
-            gradient + SOLVE * min(self.width, PIVOTED_WIDTH) * self.width**2 + STEP_PYTHON
-        )
+    def hessian_price(self, fits: int) -> float:
+        """In steps of one fit, in a stack of so many."""
+        shared = (self._products(fits) + STACK_PYTHON) / fits
+        solving = SOLVE * min(self.width, PIVOTED_WIDTH) * self.width**2 + STEP_PYTHON
+        return self._hessian / (shared + PER_PREDICTION * self.rows * self.outputs + solving)
 
     def iterates_on_rows(self, fits: int, has_kinks: bool) -> bool:
         """Whether products with X cost less than the Hessians that would stand in for them."""

@@ -73,7 +73,9 @@ class Steering:
         can_multiply = likelihood.held is not None and likelihood.layout is None
         has_kinks = bool(penalty.in_norm.any())
         self.on_rows = can_multiply and self.size.iterates_on_rows(len(starts), has_kinks)
-        self.price = LEVEL_HESSIAN_PRICE if likelihood.layout else self.size.hessian_price
+        self.price = (
+            LEVEL_HESSIAN_PRICE if likelihood.layout else self.size.hessian_price(len(starts))
+        )
         self.first_hessians = FIRST_ROUGH_HESSIANS if rough else FIRST_HESSIANS
         moves = np.linalg.norm(starts[1:] - starts[:-1], axis=1) + 1e-9
         is_worth_keeping = earlier is not None and self.price > 1
