@@ -1,7 +1,7 @@
 """The way in to Newton's method: one objective on one problem, under any other family."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,30 +9,14 @@ from shrinkage.data.passes import Passes, alone, together
 from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.elastic_net import NetPenalty
-from shrinkage.solvers.newton.null_model import Survey, sample_of, surveyed
+from shrinkage.solvers.newton.null_model import Prepared, with_null_model
 from shrinkage.solvers.newton.path import Anchors, PathSolver
 from shrinkage.solvers.newton.rotation import in_span_of_rows
-from shrinkage.solvers.newton.stack import Goal, NoOptimum, Reached, Stack
+from shrinkage.solvers.newton.stack import NoOptimum, Reached, Stack
+from shrinkage.solvers.newton.survey import sample_of, surveyed
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
-from shrinkage.solvers.tolerances import NEGLIGIBLE_GAP, TINY
-
-MAX_STEPS = 200  # for each alpha, unless the objective says
-NULL_GAP = NEGLIGIBLE_GAP / 100  # the null model sets the first alpha, and is the fit there
-
-
-@dataclass(frozen=True)
-class Prepared:
-    survey: Survey
-    path: PathSolver
-    null: Reached
-
-    @property
-    def is_at_edge(self) -> bool:
-        """Whether the null model has no optimum, as when a class has no rows."""
-        frame = self.survey.likelihood.frame
-        return frame.intercept and frame.family.is_at_edge(self.survey.means)
 
 
 class NewtonSolver(Solver):
@@ -78,7 +62,7 @@ class NewtonSolver(Solver):
         """Survey the target and fit the null model, once."""
         if self._prepared is None:
             survey = yield from surveyed(self.problem, self.family)
-            self._prepared = yield from self._with_null_model(survey)
+            self._prepared = yield from with_null_model(survey, self.penalty, self.objective)
         return self._prepared
 
     def sketch(self, alphas: Array) -> Passes[Anchors | None]:
@@ -127,36 +111,6 @@ class NewtonSolver(Solver):
             runs.append((yield from stack.solve(start, path.null)))
         return self._as_fits(prepared, runs, places, alphas)
 
-    def _with_null_model(self, survey: Survey) -> Passes[Prepared]:
-        """The intercepts and the free features are fitted, and all others held nearest to 0."""
-        likelihood, outputs = survey.likelihood, self.family.outputs
-        penalty = self.penalty.with_free_column().repeated(outputs)
-        start = np.zeros((outputs, likelihood.features + 1))
-        start[:, -1] = survey.intercepts
-        start = penalty.clip(start.reshape(1, -1))
-        corr, losses = yield from likelihood.pulls(start, with_loss=True)
-        max_steps = self.objective.max_iter or MAX_STEPS
-        goal = Goal(max(losses.item(), 0), max(self.objective.tol, TINY), survey.offset, max_steps)
-        null = Reached(start, losses, np.zeros(1), np.ones(1, bool), np.zeros(1, int))
-        if np.abs(corr[0, penalty.free]).max() > goal.rounding(start).item():
-            lower, upper = (
-                np.where(penalty.free, b, start[0]) for b in penalty.bounds or (-np.inf, np.inf)
-            )
-            pinned = NetPenalty.bounds_only(likelihood.width, (lower, upper))
-            # If this fit has an optimum, then so has every fit with a penalty.
-            may_run_away = bool(self.penalty.free.any())
-            exactly = replace(goal, tol=NULL_GAP, max_steps=MAX_STEPS, may_run_away=may_run_away)
-            stack = Stack(likelihood, pinned, np.ones(1), exactly)
-            null = yield from stack.solve(start, start[0])
-            corr, goal = stack.corr, replace(goal, null_loss=max(null.losses.item(), 0))
-        corr = corr[0] * (np.abs(corr[0]) > goal.rounding(null.coefs))
-        top = float((penalty.entry_alphas(corr) * penalty.in_norm).max())
-        if (~penalty.in_norm & ~penalty.free).any():  # ridge leaves no coefficient at 0
-            top = np.inf
-        return Prepared(
-            survey, PathSolver(likelihood, self.penalty, null.coefs[0], corr, top, goal), null
-        )
-
     def _anchors(self, prepared: Prepared, alphas: Array, guide: Anchors | None) -> Passes[Anchors]:
         path = prepared.path
         if path.screens:
@@ -204,10 +158,8 @@ class NewtonSolver(Solver):
 
     def _standard(self, plain: Array) -> Array:
         """The other way."""
-        coefs, inverse = (
-            plain.reshape(-1, self.problem.features + 1).copy(),
-            self.problem.inverse_unit,
-        )
+        inverse = self.problem.inverse_unit
+        coefs = plain.reshape(-1, len(inverse) + 1).copy()
         coefs[:, -1] = (coefs[:, -1] + coefs[:, :-1] @ self._origin) * self.problem.intercept
         coefs[:, :-1] *= (inverse > 0) / np.where(inverse > 0, inverse, 1)
         return coefs.reshape(plain.shape)
@@ -228,24 +180,14 @@ class NewtonSolver(Solver):
         gaps, certified, steps = (
             each[None].repeat(outputs, 0) for each in (gaps * unit, certified, steps)
         )
-        index, slopes = self.on_callers_columns(
-            Solution(ALL, coefs[..., :-1], gaps, certified, steps)
-        )
+        solution = Solution(ALL, coefs[..., :-1], gaps, certified, steps)
+        index, slopes = self.on_callers_columns(solution)
         intercepts = coefs[..., -1] - slopes @ self._origin
         if outputs > 1:
             intercepts -= intercepts.mean(0)
         null_loss = np.full(outputs, prepared.path.goal.null_loss * unit)
-        return Fits(
-            self.problem.features,
-            index,
-            slopes,
-            intercepts,
-            gaps,
-            null_loss,
-            certified,
-            steps,
-            losses * unit,
-        )
+        verdicts = gaps, null_loss, certified, steps, losses * unit
+        return Fits(self.problem.features, index, slopes, intercepts, *verdicts)
 
 
 def rows_of(fits: Fits) -> Array:

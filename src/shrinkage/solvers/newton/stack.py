@@ -24,10 +24,11 @@ SHORTENING = 0.25
 # A ridge of this share of the violation bounds a step where the loss is flat. It fades with each
 # good step, so that an optimum which is far away is still reached.
 DAMPING, FADING = 0.01, 0.3
-FRESH_RATE = 0.01  # of the violation, that a step with a good Hessian leaves
+FRESH_RATE, SLOWEST_RATE = 0.01, 0.99  # of the violation, that a good and a poor Hessian leave
 LOOSEST_SHARE, TIGHTEST_SHARE = 0.1, 1e-3  # of it, that an inexact step may leave
 SINGLE_STEPS = 12  # after which Hessians are in double precision
-VIOLATION_PER_GAP = 20  # ridge's gap is the square of its error, so it alone would leave that large
+# Ridge's gap is the square of its error, so a fit must also bring its violation to this many gaps.
+VIOLATION_PER_GAP = 20
 # So many long steps that each gain so small a share of the null loss show that there is no optimum.
 RUNAWAY_STEPS, FUTILE_GAIN = 6, 1e-8
 
@@ -41,6 +42,11 @@ class Goal:
     offset: float  # the largest, which adds to the rounding of the predictor
     max_steps: int
     may_run_away: bool = False  # whether the objective might have no minimum
+
+    @property
+    def unit(self) -> float:
+        """Of a gradient, as the spread of y is under squared loss."""
+        return (2 * self.null_loss) ** 0.5
 
     def rounding(self, coefs: Array) -> Array:
         """The error of a computed gradient, for each fit."""
@@ -83,8 +89,7 @@ class Stack:
         steering = Steering(self.likelihood, self.penalty, starts, hessian, rough=not self.goal.tol)
         yield from self._begin(self.gauge.centred(starts) if self.gauge else starts, null)
         trials = self.coefs.copy()
-        moved = open_fits = np.arange(len(starts))  # those that have just moved; all unfinished
-        is_open = np.ones(len(starts), bool)
+        moved, is_open = np.arange(len(starts)), np.ones(len(starts), bool)
         for step in range(self.goal.max_steps + 1):
             now = self._standing(moved)
             is_open[moved] = ~self.certified[moved]
@@ -99,8 +104,7 @@ class Stack:
                 self.coefs[near], is_open[near] = trials[near], False
                 if not is_open.any():
                     break
-            open_fits = is_open.nonzero()[0]
-            moved = yield from self._try(open_fits, trials)
+            moved = yield from self._try(is_open.nonzero()[0], trials)
         return Reached(
             self.coefs, self.losses, self.gaps, self.certified, self.steps, steering.last_hessian
         )
@@ -128,11 +132,8 @@ class Stack:
             noise = self.goal.rounding(new) * np.where(is_long, 1 + self.goal.null_loss, moves)
             falls = (rise <= noise) & np.isfinite(by_slopes)
         moved = fits[falls]
-        self.coefs[moved], self.corr[moved], self.moves[moved] = (
-            new[falls],
-            corr[falls],
-            moves[falls],
-        )
+        self.coefs[moved], self.corr[moved] = new[falls], corr[falls]
+        self.moves[moved] = moves[falls]
         self.losses[moved] += change[falls]
         if self.goal.may_run_away:
             self._require_optimum(moved, -change[falls])
@@ -145,27 +146,28 @@ class Stack:
         alphas, coefs, corr = self.alphas[fits], self.coefs[fits], self.corr[fits]
         pull = self.penalty.pull(coefs, corr, alphas[:, None])
         violations = np.abs(self.penalty.violation(coefs, pull, alphas[:, None])).max(1)
-        rounding, unit = self.goal.rounding(coefs), np.sqrt(2 * self.goal.null_loss)
-        aim = np.maximum(VIOLATION_PER_GAP * self.goal.tol * unit, rounding)
+        rounding = self.goal.rounding(coefs)
+        aim = np.maximum(VIOLATION_PER_GAP * self.goal.tol * self.goal.unit, rounding)
         is_last = self.steps[fits] == self.goal.max_steps
         if self.goal.tol and (near := (violations <= aim) | is_last).any():
             self._certify(fits[near], pull[near], (violations <= rounding)[near], rounding[near])
-        rates = np.minimum(violations / self.violations[fits] + TINY, 0.99)
+        share, wasted = self._pace(violations + TINY, self.violations[fits])
         self.violations[fits] = violations + TINY
-        # The digits still wanted, and the steps that they take at this rate and at a good one.
-        wanted = np.minimum(
-            self.goal.tol * unit / (violations + TINY) if self.goal.tol else FRESH_RATE, rates
-        )
-        wasted = np.log(wanted + TINY) * (1 / np.log(rates) - 1 / np.log(FRESH_RATE))
-        share = np.clip(np.sqrt(violations / (unit + TINY)), TIGHTEST_SHARE, LOOSEST_SHARE)
-        share = np.maximum(
-            share, np.minimum(LOOSEST_SHARE * wanted, LOOSEST_SHARE) * bool(self.goal.tol)
-        )
         damping = np.broadcast_to((self.damping[fits] * violations + JITTER)[:, None], coefs.shape)
         damping = damping + self.gauge.holding(coefs, corr) if self.gauge else damping
-        left = ~self.certified[fits]
-        now = Standing(fits, alphas[:, None], coefs, corr, damping, share, wasted.clip(0))
-        return now if left.all() else now.take(left)
+        now = Standing(fits, alphas[:, None], coefs, corr, damping, share, wasted)
+        return now.take(~self.certified[fits]) if self.certified[fits].any() else now
+
+    def _pace(self, violations: Array, before: Array) -> tuple[Array, Array]:
+        """`Standing`'s `share` and `wasted`, from what the last step has left of the violation."""
+        tol, unit = self.goal.tol, self.goal.unit
+        rates = np.minimum(violations / before + TINY, SLOWEST_RATE)
+        to_go = np.minimum(tol * unit / violations if tol else FRESH_RATE, rates)
+        steps_per_log = 1 / np.log(rates) - 1 / np.log(FRESH_RATE)  # beyond a good Hessian's
+        wasted = np.maximum(np.log(to_go + TINY) * steps_per_log, 0)
+        # Steps get more exact as the optimum nears, but the last need only reach the goal.
+        share = np.clip(np.sqrt(violations / (unit + TINY)), TIGHTEST_SHARE, LOOSEST_SHARE)
+        return np.maximum(share, LOOSEST_SHARE * to_go) if tol else share, wasted
 
     def _certify(self, fits: Array, pull: Array, settled: Array, rounding: Array) -> None:
         """Fits that are `settled` meet the optimality conditions to rounding."""
