@@ -79,9 +79,12 @@ def plot_path(
 @documented_with(
     model="A fitted CV estimator, or its `curve_`.", measure="The label of the errors."
 )
-def plot_cv(model: Any, ax: Axes | None = None, measure: str = "mean squared error") -> Axes:
+def plot_cv(model: Any, ax: Axes | None = None, measure: str | None = None) -> Axes:
     """A fitted CV estimator's error against alpha, with its standard error and both choices."""
     curve: Curve = getattr(model, "curve_", model)
+    is_squared = getattr(model, "family", "gaussian") == "gaussian"
+    usual = "mean squared error" if is_squared else "mean deviance"
+    measure = measure or ("minus the score" if hasattr(model, "classes_") else usual)
     ax, mean, spread = (
         _axes(ax, "alpha (the penalty weakens to the right)", measure),
         curve.mean,

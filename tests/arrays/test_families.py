@@ -287,3 +287,12 @@ def test_duplicate_and_constant_columns(family, l1_ratio):
 def test_what_a_family_cannot_do_is_refused_in_words(model, y, cause):
     with pytest.raises(ValueError, match=cause):
         model.fit(np.arange(4.0)[:, None], y)
+
+
+def test_a_level_without_events_at_a_very_weak_penalty():
+    X, _ = planted(300, 3)
+    X[:, 2] = np.arange(300) % 3 == 0
+    y = 1.0 * np.isin(np.arange(300), [0, 90])
+    found = path(X, y, family="poisson", alphas=30, eps=1e-9)
+    for fit in zip(found.coefs, found.intercepts, found.alphas, strict=True):
+        assert family_violation("poisson", X, y, *fit) < EXACT

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.metrics import get_scorer
 from sklearn.utils import estimator_checks
 
 import shrinkage
@@ -142,3 +143,27 @@ def test_probabilities_far_from_the_data_are_finite():
     model = LogisticRegression().fit(X, y)
     assert_allclose(model.predict_proba(1e6 * X).sum(1), 1)
     assert np.isfinite(model.predict_log_proba(1e6 * X)).all()
+
+
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "roc_auc"])
+def test_the_score_of_the_cv_class_is_its_scoring(scoring):
+    X, y = labelled("binomial")
+    model, weight = LogisticRegressionCV(Cs=3, scoring=scoring).fit(X, y), 1 + np.arange(120) % 3
+    expected = get_scorer(scoring)(model, X, y, sample_weight=weight)
+    assert model.score(X, y, weight) == pytest.approx(expected)
+
+
+def test_a_scorer_s_positive_class_is_the_second():
+    X, y = labelled("binomial")
+    found, expected = (
+        LogisticRegressionCV(Cs=3, scoring="f1").fit(X, each) for each in (y, y == "pear")
+    )
+    assert_array_equal(found.scores_["pear"], expected.scores_[True])
+
+
+def test_a_missing_label_and_an_offset_that_no_class_owns_are_refused():
+    X, y = labelled("multinomial")
+    with pytest.raises(ValueError, match="missing labels"):
+        LogisticRegression().fit(X, [np.nan, *y[1:].tolist()])
+    with pytest.raises(ValueError, match="a column for each of the 3 classes"):
+        LogisticRegression().fit(X, y, offset=np.ones(120))

@@ -194,3 +194,79 @@ def test_what_cannot_be_fitted_is_refused_in_words(target, options, cause):
     targets = {"labels": table.y, "counts": np.arange(90) % 4, "zeros": 0, "names": names}
     with pytest.raises(ValueError, match=cause):
         shrinkage.fit(table.assign(y=targets[target]), "y", **options)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("<=50K", "<=50K.", ">50K", ">50K."),
+        ("N", "n", "Y", "y"),
+        ("No", "0", "Yes", "Y"),
+        ("50万以上", "50万以上", "50万以下", "50万以下"),
+    ],
+    ids=str,
+)
+def test_two_classes_as_people_write_them(spellings):
+    clean = table_of("binomial")
+    messy = clean.assign(y=np.array(spellings)[2 * (clean.y == "yes") + (clean.index % 3 == 0)])
+    found, expected = (shrinkage.fit(each, "y", **QUICK) for each in (messy, clean))
+    assert found.classes == list(spellings[::2])
+    assert found.score(messy)["log_loss"] == pytest.approx(expected.score(clean)["log_loss"])
+
+
+@pytest.mark.parametrize("cell", ["unknown", "~{}"])
+def test_a_dirty_number_is_not_taken_for_classes(cell):
+    table = table_of("poisson").assign(y=30 + np.arange(300) % 31)
+    table["y"] = [cell.format(y) if row % 5 < 3 else str(y) for row, y in enumerate(table.y)]
+    with pytest.raises(ValueError, match=f"mixes numbers with text, such as '{cell[0]}"):
+        shrinkage.fit(table, "y")
+
+
+def test_a_missing_class_is_named_and_a_weighty_rare_one_is_kept():
+    table = table_of("multinomial", labels=("EU", "NA", "APAC")).assign(w=1)
+    table.loc[:1, ["y", "w"]] = "rare", 500
+    model = shrinkage.fit(table, "y", weights="w", **QUICK)
+    assert model.classes == ["APAC", "EU", "rare"] and any("'NA'" in each for each in model.notes)
+
+
+def exposed(rows=400):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.standard_normal(rows), "years": rng.uniform(0.1, 3, rows)})
+    return table.assign(y=rng.poisson(table.years * np.exp(1 + table.a / 2)))
+
+
+RATES = {"family": "poisson", "exposure": "years", "folds": 3}
+
+
+def test_a_wild_count_does_not_train_unless_its_exposure_explains_it():
+    table = exposed()
+    table.loc[5, "y"] = 99_999
+    model = shrinkage.fit(table, "y", **RATES)
+    assert model.predict({"a": 0, "years": 1}) == pytest.approx(np.e, rel=0.1)
+    table.loc[5, ["a", "years"]] = 0, 99_999 / np.e
+    assert shrinkage.fit(table, "y", **RATES).rows == 400 == model.rows + 1
+
+
+def test_the_rate_is_held_in_and_the_exposure_is_not(caplog):
+    table = exposed()
+    model = shrinkage.fit(table, "y", **RATES)
+    far = model.predict({"a": [9999, 9999], "years": [1, 1000]})
+    assert far[1] == pytest.approx(1000 * far[0]) and far[0] < 2.1 * (table.y / table.years).max()
+    new = exposed(4000).eval("years = 30 * years")
+    new["y"] = np.random.default_rng(1).poisson(new.years * np.exp(1 + new.a / 2))
+    _, lower, upper = model.predict(new, interval=0.9).T
+    assert 0.8 < np.mean((lower <= new.y) & (new.y <= upper)) < 0.97
+
+
+def test_a_wild_input_overflows_nothing_in_a_named_model():
+    table = exposed()
+    table.loc[5, "a"] = 9999
+    assert np.isfinite(shrinkage.fit(table, "y", model="lasso", **RATES).rmse)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_events_in_four_hundred_rows(seed):
+    table = table_of("poisson", 400, seed)
+    table["y"] = 1 * (table.a.rank().isin([400, 397]))
+    model = shrinkage.fit(table, "y", family="poisson", model="lasso")
+    assert model.deviance < 3 * model.baseline_deviance

@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from shrinkage.data.cluster import computed_together
 from shrinkage.data.passes import Passes, Question
 from shrinkage.data.rows import Batch, stacked
-from shrinkage.data.storage import Array
+from shrinkage.data.storage import Array, off_device
+from shrinkage.estimators.classifier import Classifier
+from shrinkage.estimators.inputs import checked_weights
+from shrinkage.estimators.labels import checked_labels
 from shrinkage.estimators.logistic import LogisticRegression
 from shrinkage.families import Family
 from shrinkage.selection.deviance_validation import FitMeasure, RowError, mean_error, row_deviances
@@ -25,6 +29,7 @@ def _log_losses(family: Family, y: Array, eta: Array) -> Array:
 
 
 OWN: dict[str, RowError] = {"accuracy": _minus_hits, "neg_log_loss": _log_losses}
+NO_OFFSET = f"With an offset, scoring must be one of {[*OWN]}."
 
 
 def class_measure(scoring: Any, classes: Array) -> FitMeasure:
@@ -34,11 +39,30 @@ def class_measure(scoring: Any, classes: Array) -> FitMeasure:
         return partial(mean_error, of_rows=OWN[scoring])
     if callable(scoring):
         return _Scorer(scoring, classes)
+    return _Scorer(_scorer_named(scoring), np.arange(len(classes)))  # so that 1 is the positive
+
+
+def scored(scoring: Any, model: Classifier, X: Any, y: Any, weight: Any, offset: Any) -> float:
+    """A fitted model's score."""
+    if scoring == "neg_log_loss":
+        found = computed_together(y, model.predict_log_proba(X, offset), weight)
+        y, logs, weight = map(off_device, found)
+        is_own = checked_labels(y)[:, None] == model.classes_
+        if not is_own.any(1).all():
+            raise ValueError("y has a label that is not among the model's classes.")
+        return float(np.average(logs[is_own], weights=checked_weights(weight, len(logs))))
+    if offset is not None:
+        raise ValueError(NO_OFFSET)
+    scorer = scoring if callable(scoring) else _scorer_named(scoring)
+    return float(scorer(model, X, y, **({} if weight is None else {"sample_weight": weight})))
+
+
+def _scorer_named(name: str) -> Any:
     try:
         from sklearn.metrics import get_scorer
     except ImportError:
         raise ValueError(f"Without scikit-learn, scoring must be one of {[*OWN]}.") from None
-    return _Scorer(get_scorer(scoring), classes)
+    return get_scorer(name)
 
 
 @dataclass(frozen=True)
@@ -51,7 +75,7 @@ class _Scorer:
     def __call__(self, family: Family, fits: Fits) -> Passes[Array]:
         test: Batch = yield Question(Batch.counted, stacked)
         if test.offset is not None:
-            raise ValueError(f"With an offset, scoring must be one of {[*OWN]}.")
+            raise ValueError(NO_OFFSET)
         labels, weights = self.classes[test.y[:, 0].astype(int)], test.weights
         is_plain = (
             np.ptp(weights) <= 1e-12 * weights[0] or len(signature(self.scorer).parameters) <= 3

@@ -22,6 +22,8 @@ def checked_labels(y: Any) -> Array:
     if is_sparse(y) or np.ma.is_masked(y):
         raise ValueError("y must hold a label for each row, and be neither sparse nor masked.")
     labels = np.asarray(off_device(y))
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and "nan" in labels:
+        labels = np.array(y, object)  # NumPy may have spelt out a missing label
     labels = flattened(labels)
     if labels.ndim != 1:
         raise ValueError(f"y should be a 1d array of labels; got shape {labels.shape}.")
@@ -53,6 +55,8 @@ def class_inputs(X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Input
         classes = _distinct(labels if weights is None or not weights.any() else labels[weights > 0])
         codes = _codes(classes, labels)
     family = BINOMIAL if len(classes) <= 2 else Multinomial(len(classes))
+    if offset is not None and len(classes) > 2 and np.shape(offset)[1:] != (len(classes),):
+        raise ValueError(f"offset needs a column for each of the {len(classes)} classes.")
     inputs = checked_inputs(X, codes, sample_weight, offset, family)
     if len(classes) < 2:
         raise ValueError(

@@ -13,7 +13,7 @@ from shrinkage.data.conversion import numbers
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import Array, blocks_of
 from shrinkage.docstrings import documented_with
-from shrinkage.estimators.class_scoring import class_measure
+from shrinkage.estimators.class_scoring import class_measure, scored
 from shrinkage.estimators.classifier import MEANINGS, Classifier
 from shrinkage.estimators.fitting import warn_if_short
 from shrinkage.estimators.labels import weighted_by_class
@@ -103,6 +103,15 @@ class LogisticRegressionCV(Classifier):
         self._keep_folds(curves, by_split, np.argsort(rising))
         return self
 
+    @documented_with(**MEANINGS)
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """The value of `scoring`, as in scikit-learn; by default, the accuracy."""
+        scoring = _given(self.scoring)
+        if scoring is None or scoring == "accuracy":
+            return super().score(X, y, sample_weight, offset)
+        self._require_fitted()
+        return scored(scoring, self, X, y, sample_weight, offset)
+
     def _checked_Cs(self) -> Array:
         if isinstance(self.Cs, Integral):
             return np.geomspace(LEAST_C, GREATEST_C, checked_count("Cs", self.Cs))
@@ -134,7 +143,7 @@ class LogisticRegressionCV(Classifier):
     def _keep_folds(self, curves: list[Curve], by_split: list[list[Fits]], order: Array) -> None:
         """By fold, share of L1 and C, in the caller's `order` of Cs."""
         scores = -np.array([curve.errors[order] for curve in curves]).transpose(2, 0, 1)
-        steps = np.array([[fits.steps[0, order] for fits in own] for own in by_split])
+        steps = np.maximum([[fits.steps[0, order] for fits in own] for own in by_split], 1)
         rows = partial(_rows_of, self.fit_intercept, order)
         paths = np.array([list(map(rows, own)) for own in by_split])
         self.scores_: Any = scores

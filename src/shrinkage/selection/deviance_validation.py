@@ -22,27 +22,14 @@ from shrinkage.solvers.result import Fits
 # The error of some fits on the test rows, by alpha.
 FitMeasure = Callable[[Family, Fits], Passes[Array]]
 RowError = Callable[[Family, Array, Array], Array]  # of y and η, by alpha and row
+LARGEST_DEVIANCE = 1e140
 VISIBLE_GAIN = 2e-3  # of the error, that a decade of alpha would bring at the last slope
 
 
 def row_deviances(family: Family, y: Array, eta: Array) -> Array:
-    return family.deviance(y, eta)[:, 0]
-
-
-def doubting_deviances(rows: int, family: Family, y: Array, eta: Array) -> Array:
-    """Of classes, as if one label among so many rows had been wrong.
-
-    Rows without a single surprise would reward ever more certainty, which the next row may punish
-    without limit. By Laplace's rule of succession, a surprise has a chance of 1 in rows + 2.
-    """
-    classes = max(family.outputs, 2)
-    lead = ((family.observed(y) - 1 / classes) * eta).sum(1) * classes / (classes - 1)
-    return row_deviances(family, y, eta) + 2 * lead / (rows + 2)
-
-
-def choosing_error(has_classes: bool, rows: int) -> RowError:
-    """What a table's models are chosen by."""
-    return partial(doubting_deviances, rows) if has_classes else row_deviances
+    """By fit and row. A wild one is capped, so that its square is still a number."""
+    with np.errstate(over="ignore"):
+        return np.minimum(family.deviance(y, eta)[:, 0], LARGEST_DEVIANCE)
 
 
 def mean_error(family: Family, fits: Fits, of_rows: RowError = row_deviances) -> Passes[Array]:

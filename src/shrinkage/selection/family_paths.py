@@ -49,7 +49,9 @@ def fitted(dataset: Dataset, wanted: Wanted, guides: Guides) -> Iterator[FamilyP
         guides |= zip(sketches, together(dataset.rows, list(sketches.values())), strict=True)
         jobs = [(solver.job(c.alphas, guides.get(id(c))), train) for solver, (train, c) in paths]
         for (solver, (_, each)), fits in zip(paths, together(dataset.rows, jobs), strict=True):
-            if guides.get(id(each)) and not solver.prepared.is_at_edge:  # better than a sketch
+            if (
+                guides.get(id(each)) and not solver.prepared.survey.is_at_edge
+            ):  # better than a sketch
                 guides[id(each)] = Anchors(each.alphas, rows_of(fits))
             held_back = is_held_back(solver, fits, each.alphas[-1]) if each.onward else None
             yield FamilyPath(each.alphas, fits, solver.null_means, held_back)

@@ -64,6 +64,8 @@ def is_held_back(solver: Solver, fits: Fits, alpha: float) -> bool | None:
     """
     assert fits.losses is not None
     used, null_loss = solver.problem.inverse_unit > 0, fits.null_loss[0]
+    if not null_loss:  # the target is the same in all these rows
+        return False
     l1, l2 = (
         alpha / solver.curvature * part[used].max(initial=0)
         for part in (solver.penalty.l1, solver.penalty.l2)

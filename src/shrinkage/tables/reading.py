@@ -162,9 +162,7 @@ class Reading:
     def target_labels(self, part: Part) -> Counter[str]:
         """How many rows have each spelling."""
         labels = cells.levels(self._read(part)[1][self.target or ""], numeric=False).drop_nulls()
-        return Counter(
-            dict(labels.filter(~cells.is_no_class(labels)).alias("").value_counts().rows())
-        )
+        return Counter(dict(labels.alias("").value_counts().rows()))
 
     def batch(self, placed: tuple[Part, int]) -> TypedBatch:
         """The typed rows of a part, and the number of its first."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -24,10 +25,9 @@ def suspicions(schema: Schema, profile: Profile, evidence: dict[str, Evidence]) 
     if schema.target.family == "multinomial":  # the classes' places have no order
         y = (y == np.bincount(y.astype(int)).argmax()).astype(float)
     columns = {n.name: _filled(sample.get_column(n.name), n.fill) for n in schema.numbers}
-    notes = [
-        *leak_notes(columns, y, {n.name: n.input for n in schema.numbers}),
-        *_duplicates(profile),
-    ]
+    leaks_of = partial(leak_notes, columns, inputs={n.name: n.input for n in schema.numbers})
+    leaks = leaks_of(y) or (leaks_of(schema.target.rates(sample)) if schema.target.exposure else [])
+    notes = [*leaks, *_duplicates(profile)]
     if schema.target.is_squared and np.array_equal(np.unique(y), [0, 1]):
         notes.append(
             f"{schema.target.name!r} holds only 0 and 1, and is fitted as a number. To get "

@@ -25,7 +25,7 @@ class Target(Record, frozen=True, kw_only=True):
     root_weighted: bool = False  # see `training_weights`
     never_negative: bool = False  # in training
     floor: float | None = None  # of the predictions and their bounds
-    ceiling: float | None = None  # of the predictions
+    ceiling: float | None = None  # of the predictions, for an exposure of 1
 
     def __post_init__(self) -> None:
         allowed = {"binomial": (0, 2), "multinomial": range(1, len(self.classes) + 1)}
@@ -87,6 +87,18 @@ class Target(Record, frozen=True, kw_only=True):
         """In the target's own units."""
         return frame.get_column(self.name).to_numpy()
 
+    def rates(self, frame: pl.DataFrame) -> Array:
+        """The values for an exposure of 1."""
+        offsets = self.offsets(frame)
+        return self.values(frame) / (1 if offsets is None else np.exp(offsets[:, 0]))
+
+    def noise(self, predictions: Array) -> Array | float:
+        """What the family takes the spread around a prediction to be in proportion to."""
+        if not self.has_log_link:
+            return 1.0
+        power = {"poisson": 1, "gamma": 2}.get(self.family, self.power)
+        return np.maximum(predictions, np.exp(-LARGEST_LOG)) ** (power / 2)
+
     def training_weights(self, values: Array, weights: Array | None) -> Array | None:
         """The rows' weights in a fit.
 
@@ -111,13 +123,17 @@ class Target(Record, frozen=True, kw_only=True):
 
     def unheld(self, eta: Array) -> Array:
         """The same, without the floor and the ceiling."""
+        eta = np.minimum(eta, LARGEST_LOG) if self.has_log_link else eta
         return self.untransformed(self.loss.mean(eta))
 
     def held(self, predictions: Array) -> Array:
         return np.clip(predictions, self.floor, self.ceiling)
 
-    def scores(self, eta: Array) -> Array:
-        """What the deviance is taken of: η within the ceiling; for squared loss, a prediction."""
+    def scores(self, eta: Array, offsets: Array | float) -> Array:
+        """What the deviance is taken of: η with its offset; for squared loss, a prediction."""
         if self.is_squared:
             return self.predicted(eta)
-        return np.minimum(eta, np.log(self.ceiling)) if self.ceiling else eta
+        if self.has_log_link:
+            eta = np.minimum(eta, np.log(self.ceiling) if self.ceiling else LARGEST_LOG)
+            return np.maximum(eta, -LARGEST_LOG) + offsets
+        return eta

@@ -51,7 +51,8 @@ class Assessment:
         measure, sums = self.target.measure, self.sums
         figures = {measure: self.error, f"baseline_{measure}": float(self.errors[BASELINE])}
         if isinstance(sums, ClassSums):
-            ranking = {"auc": sums.auc} if len(self.target.classes) == 2 else {}
+            has_auc = len(self.target.classes) == 2 and sums.confusion.any(1).all()
+            ranking = {"auc": sums.auc} if has_auc else {}
             return figures | {"accuracy": sums.accuracy} | ranking
         of_numbers = {
             "rmse": sums.rmse.item(CHOSEN),

@@ -84,8 +84,9 @@ def tamed(schema: Schema, profile: Profile, settings: Settings) -> tuple[Schema,
         schema = replace(schema, columns=[held.get(each.name, each) for each in schema.columns])
         notes.append(f"Held wild values to the range of their column's others: {shown}.")
     handled = settings.log_target or settings.drop_outliers
-    can_be_wild = not (schema.target.classes or schema.target.exposure)
-    if can_be_wild and not handled and (limits := _tame_targets(schema, profile, large_cases)):
+    if not (handled or schema.target.classes) and (
+        limits := _tame_targets(schema, profile, large_cases)
+    ):
         spread, fences = profile.spreads[target], Fences({target: limits})
         worst = _worst(spread.low, spread.high, limits)
         notes.append(
@@ -121,6 +122,10 @@ def _tame_targets(schema: Schema, profile: Profile, large_cases: Array) -> Limit
     if not (limits := _tame_range(y, spread.low, spread.high, WILD_TARGET_GAP)):
         return None
     beyond = (y < limits[0]) | (y > limits[1])
+    rates = schema.target.rates(sample)
+    tame_rates = _tame_range(rates, rates.min(), rates.max(), WILD_GAP) or (0, np.inf)
+    if schema.target.exposure and not (beyond.any() and (rates[beyond] > tame_rates[1]).all()):
+        return None  # the exposure may account for them
     of_a_kind = (_are_a_kind(sample.get_column(each.name), beyond) for each in schema.columns)
     return None if large_cases[beyond].any() or any(of_a_kind) else limits
 

@@ -2,7 +2,7 @@
 
 Residuals are often wider, or off centre, where the prediction is large. So the held-out rows are
 cut into bands by their prediction, and each residual is measured from its band's centre, in its
-band's widths. All on the scale that is fitted.
+band's widths. All on the scale that is fitted, and in units of the family's own noise.
 """
 
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ def calibrated(pairs: Array, target: Target) -> tuple[list[float], Bands | None]
     if target.transform:  # a test file may have a target of 0, and a plain split may predict one
         pairs = np.maximum(pairs, pairs[pairs > 0].min(initial=np.inf))
     actual, predicted = target.transformed(pairs.T)
-    residuals = actual - predicted
+    residuals = (actual - predicted) / target.noise(predicted)
     if bands := _bands(predicted, residuals):
         residuals = residuals - bands.centre(predicted)
         residuals /= bands.width(predicted, residuals > 0)
@@ -120,5 +120,5 @@ def bounds(
         centre = bands.centre(predicted)
         lower, upper = (centre + m * bands.width(predicted, m > 0) for m in margins.values())
         shifts = [np.minimum(lower, 0), np.maximum(upper, 0)]  # so that it holds the prediction
-    ends = (target.untransformed(predicted + shift) for shift in shifts)
+    ends = (target.untransformed(predicted + shift * target.noise(predicted)) for shift in shifts)
     return [np.clip(end, target.floor, 1 if target.family == "binomial" else None) for end in ends]

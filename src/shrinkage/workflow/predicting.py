@@ -101,7 +101,7 @@ class Outputs:
         if self.target.classes:
             values = self._classes(np.atleast_2d(eta.T))
         else:
-            values = self._numbers(eta if offsets is None else eta + offsets[:, 0], surprises)
+            values = self._numbers(eta, 1 if offsets is None else np.exp(offsets[:, 0]), surprises)
         for base, effects in self.explained:
             values += [np.full(len(eta), base), *effects.of(X)]
         return values + ([offsets[:, 0]] if self.explained and offsets is not None else [])
@@ -111,10 +111,10 @@ class Outputs:
         labels = pl.Series(self.target.classes).gather(scores.argmax(0))
         return [labels, *self.target.loss.mean(scores)]
 
-    def _numbers(self, eta: Array, surprises: Surprises) -> list[Any]:
+    def _numbers(self, eta: Array, exposures: Array | float, surprises: Surprises) -> list[Any]:
         unheld = self.target.unheld(eta)
         surprises.add_predictions(unheld)
-        predictions = self.target.held(unheld)
+        predictions = self.target.held(unheld) * exposures
         if not self.margins:
             return [predictions]
         return [predictions, *bounds(predictions, self.margins, self.saved.bands, self.target)]

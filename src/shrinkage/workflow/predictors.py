@@ -52,7 +52,7 @@ class Predictor:
 
     def scores(self, plain: Matrix, offsets: Array | float) -> Array:
         """By output and row; see `Target.scores`."""
-        return self.schema.target.scores(np.atleast_2d(self.linear(plain).T) + offsets)
+        return self.schema.target.scores(np.atleast_2d(self.linear(plain).T), offsets)
 
 
 @dataclass(frozen=True)

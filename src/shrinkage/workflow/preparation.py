@@ -152,7 +152,8 @@ def _formats(
         kind, only_digits = kinds[name], found["unit "] == found["filled"]
         named_label = only_digits and not found["fraction"] and LABEL_NAME.search(name)
         if name == roles.target and labels is not None:
-            formats[name] = class_format(name, labels, problems)
+            is_asked = bool(settings.family or name in roles.labels or found["declared labels"])
+            formats[name] = class_format(name, labels, problems, is_asked, bool(roles.weights))
         elif name in (roles.target, roles.weights, roles.exposure):
             formats[name] = numeric_format(name, found, conventions)
         elif name in roles.labels or name == roles.group or found["declared labels"]:

@@ -199,12 +199,14 @@ def _saved_curve(trained: Trained, settings: Settings) -> SavedCurve | None:
         return None
     curve = curve.take(np.isfinite(curve.mean))
     by_criterion = trained.is_plain and settings.select not in ("cv", "loo")
-    usual = "mean squared error" if trained.chosen.tuned.objective.is_squared else "mean deviance"
+    target = trained.chosen.predictor.schema.target
+    usual, factor = ("log loss", 0.5) if target.classes else ("mean deviance", 1)
+    usual = "mean squared error" if target.is_squared else usual
     return SavedCurve(
         measure=settings.select.upper() if by_criterion else usual,
         alphas=curve.alphas.tolist(),
-        mean=curve.mean.tolist(),
-        standard_error=curve.standard_error.tolist(),
+        mean=(factor * curve.mean).tolist(),
+        standard_error=(factor * curve.standard_error).tolist(),
     )
 
 

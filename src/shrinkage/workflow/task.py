@@ -10,7 +10,7 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.storage import Array
 from shrinkage.estimators.fitting import warn_if_short
 from shrinkage.selection.curve import Curve
-from shrinkage.selection.deviance_validation import FitMeasure, choosing_error, mean_error
+from shrinkage.selection.deviance_validation import FitMeasure, mean_error
 from shrinkage.selection.foldless import Foldless
 from shrinkage.selection.folds import Split
 from shrinkage.selection.nesting import Nesting, tune_within
@@ -18,6 +18,7 @@ from shrinkage.selection.tuning import Candidate, tune
 from shrinkage.solvers.solve import Solver
 from shrinkage.tables.encoding import FoldOf
 from shrinkage.tables.schema import Schema
+from shrinkage.workflow.doubt import choosing_error
 from shrinkage.workflow.predictors import Entry
 from shrinkage.workflow.preparation import Prepared
 from shrinkage.workflow.runners import Runner
@@ -38,7 +39,8 @@ class Task:
     @property
     def measure(self) -> FitMeasure:
         """What alpha is chosen by, under a family other than the Gaussian."""
-        of_rows = choosing_error(bool(self.schema.target.classes), self.prepared.profile.rows)
+        profile, target = self.prepared.profile, self.schema.target
+        of_rows = choosing_error(target, target.values(profile.sample), profile.rows)
         return partial(mean_error, of_rows=of_rows)
 
     def curves(
@@ -63,14 +65,14 @@ class Task:
         return curves
 
     def target_range(self, split: Split) -> Array:
-        """Of the split's training rows; or of all rows, if the table is larger than its sample."""
+        """Of the split's training rates; or of all rows, in a table larger than its sample."""
         profile, target = self.prepared.profile, self.schema.target
-        if profile.sample.height < profile.rows:
+        if profile.sample.height < profile.rows and not target.exposure:
             tame = self.prepared.wild_targets.limits.get(target.name, (None, None))
             return np.clip(
                 [profile.spreads[target.name].low, profile.spreads[target.name].high], *tame
             )
-        values = target.values(profile.sample)[np.isin(self.fold_of(profile.sampled), split.train)]
+        values = target.rates(profile.sample)[np.isin(self.fold_of(profile.sampled), split.train)]
         return np.array([values.min(), values.max()])
 
 

@@ -23,12 +23,6 @@ class Prepared:
     path: PathSolver
     null: Reached
 
-    @property
-    def is_at_edge(self) -> bool:
-        """Whether the null model has no optimum, as when a class has no rows."""
-        frame = self.survey.likelihood.frame
-        return frame.intercept and frame.family.is_at_edge(self.survey.means)
-
 
 def with_null_model(
     survey: Survey, on_features: NetPenalty, objective: Objective
@@ -44,7 +38,9 @@ def with_null_model(
     goal = Goal(max(losses.item(), 0), max(objective.tol, TINY), survey.offset, max_steps)
     null = Reached(start, losses, np.zeros(1), np.ones(1, bool), np.zeros(1, int))
 
-    if np.abs(corr[0, penalty.free]).max() > goal.rounding(start).item():
+    if survey.is_at_edge and outputs == 1:  # y is the same in every row, and is all but met
+        corr, goal = 0 * corr, replace(goal, null_loss=0.0)
+    elif np.abs(corr[0, penalty.free]).max() > goal.rounding(start).item():
         # If this fit has an optimum, then so has every fit with a penalty.
         may_run_away = bool(on_features.free.any())
         exactly = replace(goal, tol=NULL_GAP, max_steps=MAX_STEPS, may_run_away=may_run_away)

@@ -51,7 +51,7 @@ class NewtonSolver(Solver):
         return alone(self.problem.source, self.job(alphas, guide))
 
     def require_optimum(self) -> None:
-        if self.prepared.is_at_edge:
+        if self.prepared.survey.is_at_edge:
             means = self.prepared.survey.means
             cause = (
                 "a class has no rows" if len(means) > 1 else f"y is {means.item():g} in every row"
@@ -72,7 +72,7 @@ class NewtonSolver(Solver):
         alphas = alphas[(alphas > 0) & (alphas < prepared.path.top)]
         if (
             prepared.path.screens
-            or prepared.is_at_edge
+            or prepared.survey.is_at_edge
             or not len(alphas)
             or self._rotates(len(alphas))
         ):
@@ -94,7 +94,7 @@ class NewtonSolver(Solver):
         path, unit = prepared.path, prepared.survey.unit
         distinct, places = np.unique(-alphas / unit, return_inverse=True)
         distinct = -distinct
-        is_constant = prepared.is_at_edge and self.family.outputs == 1
+        is_constant = prepared.survey.is_at_edge and self.family.outputs == 1
         is_null = (distinct >= path.top) | is_constant
         penalised = distinct[~is_null & (distinct > 0)]
         runs = [prepared.null] * int(np.count_nonzero(is_null))

@@ -127,14 +127,16 @@ class Stack:
         corr, losses = yield from self.likelihood.pulls(new, bool(is_long.any()))
         with np.errstate(invalid="ignore", over="ignore"):
             by_slopes = -np.vecdot(corr + self.corr[fits], step) / 2
-            change = np.where(is_long, losses - self.losses[fits], by_slopes)
+            # Short moves leave the kept loss a little off, so convexity's own bound may be better.
+            by_losses = np.minimum(losses - self.losses[fits], -np.vecdot(corr, step))
+            change = np.where(is_long, by_losses, by_slopes)
             rise = change + self.alphas[fits] * penalty.change(old, new)
             noise = self.goal.rounding(new) * np.where(is_long, 1 + self.goal.null_loss, moves)
             falls = (rise <= noise) & np.isfinite(by_slopes)
         moved = fits[falls]
         self.coefs[moved], self.corr[moved] = new[falls], corr[falls]
         self.moves[moved] = moves[falls]
-        self.losses[moved] += change[falls]
+        self.losses[moved] = np.where(is_long, losses, self.losses[fits] + change)[falls]
         if self.goal.may_run_away:
             self._require_optimum(moved, -change[falls])
         self.damping[fits] *= np.where(falls, FADING, 1 / FADING)

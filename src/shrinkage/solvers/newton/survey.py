@@ -31,6 +31,12 @@ class Survey:
     intercepts: Array  # near those of the null model
     offset: float  # a typical size of the offsets
 
+    @property
+    def is_at_edge(self) -> bool:
+        """Whether the null model has no optimum, as when a class has no rows."""
+        frame = self.likelihood.frame
+        return frame.intercept and frame.family.is_at_edge(self.means)
+
 
 def surveyed(problem: Problem, family: Family) -> Passes[Survey]:
     """Refuse a target outside the family's range, and set the loss's units."""

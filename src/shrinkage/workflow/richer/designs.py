@@ -13,12 +13,13 @@ from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.problem import GramProblem, Problem
 from shrinkage.data.rows import Batch, Mapped
 from shrinkage.data.storage import Array
-from shrinkage.selection.deviance_validation import choosing_error, predictors_on
+from shrinkage.selection.deviance_validation import RowError, predictors_on
 from shrinkage.selection.folds import Folds
 from shrinkage.solvers.result import Fits
 from shrinkage.tables.pieces import Expansion, Pair
 from shrinkage.tables.schema import Schema
 from shrinkage.tables.target import Target
+from shrinkage.workflow.doubt import choosing_error
 from shrinkage.workflow.richer.level_effects import LevelEffects, LevelSums
 from shrinkage.workflow.richer.sample import Sample
 
@@ -60,6 +61,14 @@ class Design:
         )
         weights = np.ones(len(y)) if weights is None else weights
         return cls(sample, structs.replace(schema, target=target), batch, y, weights, bound)
+
+    @cached_property
+    def rates(self) -> Array:
+        return self.schema.target.rates(self.sample.frame)
+
+    @cached_property
+    def error(self) -> RowError:
+        return choosing_error(self.schema.target, self.y, len(self.y))
 
     def penalty_factors(self, problem: Problem) -> Array:
         width, bends = self.batch.X.shape[1], len(self.schema.bends)
@@ -110,7 +119,7 @@ class TrainingSet:
     @cached_property
     def schema(self) -> Schema:
         design = self.design
-        target = design.bound(design.schema.target, design.y[self.rows])
+        target = design.bound(design.schema.target, design.rates[self.rows])
         pairs = design.pairs[self.folds] if design.pairs else []
         return structs.replace(design.schema, target=target, pairs=pairs)
 
@@ -132,10 +141,10 @@ class TrainingSet:
 
     def deviances(self, fits: Fits, rows: Array) -> Array:
         """By alpha and row. Squared errors are in the target's own units."""
-        target = self.schema.target
-        scores = target.scores(self.linear_predictor(fits, rows))
-        error = choosing_error(bool(target.classes), len(self.design.y))
-        return error(target.loss, self.design.y[rows], scores)
+        design, target = self.design, self.schema.target
+        offsets = 0.0 if design.batch.offset is None else design.batch.offset[rows, 0]
+        scores = target.scores(self.linear_predictor(fits, rows) - offsets, offsets)
+        return design.error(target.loss, design.y[rows], scores)
 
     @cached_property
     def _statistics(self) -> list[tuple[Moments, LevelSums | None]]:

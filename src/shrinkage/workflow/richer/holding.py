@@ -22,9 +22,9 @@ TREND_POINTS = 200
 
 
 def bounded(target: Target, values: Array, in_time: bool) -> Target:
-    """With a floor and a ceiling for its predictions, from its values in training."""
-    if not target.is_squared and (target.exposure or not target.has_log_link):
-        return target  # a probability needs none, and a larger exposure may well come
+    """With a floor and a ceiling for its predictions, from its rates in training."""
+    if not (target.is_squared or target.has_log_link):
+        return target  # a probability needs none
     margin = (LOG_LEEWAY if target.transform and not in_time else LEEWAY) * np.ptp(values)
     if target.has_log_link:
         return structs.replace(target, ceiling=float(values.max() + margin))
@@ -42,9 +42,8 @@ def held_in(schema: Schema, sample: pl.DataFrame, log: bool, time: str | None) -
         if len(values := sample[column.name].drop_nulls().to_numpy().clip(low, high)):
             if time:  # the later rows are yet to come
                 low, high = float(values.min()), float(values.max())
-            if (
-                log or schema.target.has_log_link
-            ) and not column.is_time:  # the exponential of a stray value would be wild
+            # The exponential of a stray value would be wild.
+            if (log or schema.target.has_log_link) and not column.is_time:
                 first, last = usual_range(values)
                 margin = LOG_MARGIN * (last - first)
                 low, high = max(low, first - margin), min(high, last + margin)
