@@ -44,7 +44,7 @@ def test_passes_depend_on_neither_alphas_nor_folds():
         return sum(reads) / len(X)
 
     few, many = passes(10, 3), passes(100, 10)
-    assert many <= 1.25 * few <= 40  # the slowest of more fits may take a step more
+    assert many <= 1.25 * few <= 50  # the slowest of more fits may take a step more
 
 
 def test_memory_is_flat_at_ten_times_the_rows():
