@@ -25,7 +25,7 @@ LEAST_ROOT = 1e-15  # of a row's weight: products of smaller ones would be slow,
 def hessians_at(likelihood: Likelihood, coefs: Array, precise: bool) -> Passes[Array]:
     """A square matrix for each fit."""
     frame, count = likelihood.frame, likelihood.count
-    if likelihood.held is not None and likelihood.size.is_worth_copying:
+    if likelihood.held is not None and likelihood.size.is_written_out:
         block = frame.moved(likelihood.held)
         weights = row_weights(frame, coefs, count, block)
         grams = np.array(

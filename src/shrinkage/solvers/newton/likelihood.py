@@ -110,13 +110,13 @@ class Frame:
 
     def unit_matrix(self, X: Matrix, precise: bool) -> Matrix:
         """Moved rows written out on unit-variance columns, with the intercept's after them."""
-        kind, ones = (
-            float if precise else np.float32,
-            np.full((X.shape[0], 1), 1.0 * self.intercept),
-        )
+        kind = float if precise else np.float32
+        ones = np.full((X.shape[0], 1), 1.0 * self.intercept)
         if isinstance(X, np.ndarray):
             Z = np.empty((len(X), X.shape[1] + 1), kind)
-            np.multiply(X - self.centre, self.inverse_unit, out=Z[:, :-1], casting="same_kind")
+            for rows in blocks_of(len(X), 1 + CACHED_PREDICTIONS // Z.shape[1]):
+                centred, out = X[rows] - self.centre, Z[rows, :-1]
+                np.multiply(centred, self.inverse_unit, out=out, casting="same_kind")
             Z[:, -1:] = ones
             return Z
         if is_sparse(X):

@@ -34,6 +34,7 @@ class Anchors:
     alphas: Array
     coefs: Array
     likely: Array | None = None  # by anchor and feature: whether it is active, or nearly
+    hessian: Array | None = None  # near the last of them
 
     def starts(self, alphas: Array) -> Array:
         """On the line between the two nearest."""
@@ -96,7 +97,7 @@ class PathSolver:
             known.append((alpha, found.coefs[0]))
             hessian = found.hessian
         at, coefs = map(np.array, zip(*known, strict=True))
-        return Anchors(at, coefs, np.array(likely) if self.screens else None)
+        return Anchors(at, coefs, np.array(likely) if self.screens else None, hessian)
 
     def is_dense(self, alphas: Array) -> bool:
         """Whether so many fits lie between two anchors that it pays to refine those first."""
@@ -117,7 +118,8 @@ class PathSolver:
         starts = self.penalty.clip(anchors.starts(alphas))
         if not self.screens or anchors.likely is None:
             stack = Stack(self.likelihood, self.penalty, alphas, self.goal)
-            return [(yield from stack.solve(starts, self.null))]
+            hessian = anchors.hessian if len(alphas) == 1 else None
+            return [(yield from stack.solve(starts, self.null, hessian))]
         runs = []
         for place, (above, below) in enumerate(pairwise(anchors.alphas)):
             if (run := (alphas < above) & (alphas >= below)).any():

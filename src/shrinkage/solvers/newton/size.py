@@ -7,7 +7,9 @@ from shrinkage.costs import DENSE_ENTRIES, DENSE_LIMIT, SCREENED_SETS, SPARE, ST
 
 PIVOTED_WIDTH = 160  # coefficients in play, up to which each fit of a long stack is factorised
 ITERATED_FITS = 16  # neighbours that iterate together, and share a preconditioner
-COPIED_ENTRIES = 2**23  # of dense X, up to which a copy's memory does not matter
+COPIED_ENTRIES = 2**23  # of dense X, up to which a copy is made where it saves much time
+# Hessians are summed over blocks of a larger X, unless with so many columns those are too short.
+WRITTEN_OUT_ENTRIES, BLOCKED_FEATURES = 2**21, 256
 SINGLE = 0.6  # of a product's cost, in single precision
 SOLVE, INVERSE, SPECTRUM = 1.0, 2.7, 8  # times the cube of a matrix's side
 PER_PREDICTION = 150  # the exponential and the other steps, for each row and fit
@@ -47,6 +49,13 @@ class Size:
     def is_worth_copying(self) -> bool:
         """Whether X is small enough to keep once more, in single precision."""
         return self.stored is not None or self.rows * self.features <= COPIED_ENTRIES
+
+    @property
+    def is_written_out(self) -> bool:
+        is_tall = (
+            self.rows * self.features > WRITTEN_OUT_ENTRIES and self.features < BLOCKED_FEATURES
+        )
+        return self.is_worth_copying and not (is_tall and self.stored is None)
 
     @property
     def is_better_dense(self) -> bool:
