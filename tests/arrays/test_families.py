@@ -24,6 +24,7 @@ from family_reference import (
 from reference import degenerate, planted
 from shrinkage import ElasticNet, Lasso, LassoCV, LogisticRegression, Ridge, RidgeCV, path
 from shrinkage.families import family_named
+from shrinkage.solvers.newton.likelihood import Likelihood
 
 GLMNET = json.loads((Path(__file__).parent.parent / "data" / "glmnet" / "fits.json").read_text())
 EXACT = 2e-8
@@ -296,3 +297,14 @@ def test_a_level_without_events_at_a_very_weak_penalty():
     found = path(X, y, family="poisson", alphas=30, eps=1e-9)
     for fit in zip(found.coefs, found.intercepts, found.alphas, strict=True):
         assert family_violation("poisson", X, y, *fit) < EXACT
+
+
+def test_working_sets_stay_small_where_the_features_outnumber_the_rows(monkeypatch):
+    X, y = planted_under("poisson", 200, 2000, correlation=0.9, informative=30)
+    widths, take = [], Likelihood.take
+    monkeypatch.setattr(
+        Likelihood, "take", lambda *both: widths.append(len(both[1])) or take(*both)
+    )
+    found = path(X, y, family="poisson", alphas=20)
+    fit = found.coefs[-1], found.intercepts[-1], found.alphas[-1]
+    assert max(widths) < 2.5 * len(y) and family_violation("poisson", X, y, *fit) < EXACT

@@ -16,6 +16,7 @@ from shrinkage.solvers.tolerances import TINY
 
 MOST_ROUNDS, MOST_HALVINGS = 8, 12
 FEWEST_PRODUCTS, MOST_PRODUCTS = 12, 400  # that a step is allowed
+LARGEST_GAIN = 1e6  # that a model may promise, of a loss near 1
 PER_ROUND = 0.2  # of the violation is left, before the signs are looked at again
 
 
@@ -73,6 +74,7 @@ class Iteration:
             bend = np.vecdot(direction, response)[:, None]
             # Rounding in a single-precision Hessian can hide a very small bend. That fit stops.
             is_convex = bend > np.vecdot(direction, self.damping * direction)[:, None] / 2
+            is_convex &= energy**2 < LARGEST_GAIN * bend
             length = energy / np.where(is_convex, bend, np.inf)
             step += length * direction
             image += length * of_loss

@@ -24,6 +24,7 @@ FITS_PER_ANCHOR = 4
 DEEPEST_RUNG = 1e-9  # of the first alpha: below it, intermediate alphas are no help
 NEWCOMERS = 0.5  # of the active features: room for them in a working set, beyond the spare ones
 SPARE = 30
+TRUSTED = 0.3  # of the penalty: pulls that are further off would draw in too many features
 CLOSE = 0.9  # of its penalty: a feature with this much pull at an anchor is held ready
 
 
@@ -74,6 +75,10 @@ class PathSolver:
     def rough(self) -> Goal:
         return replace(self.goal, tol=0.0, max_steps=ROUGH_STEPS)
 
+    @cached_property
+    def _usual_l1(self) -> float:
+        return float(np.median(self.on_features.l1[self.on_features.in_norm]))
+
     def resumed(self, alpha: float, coefs: Array) -> Passes["PathSolver"]:
         """For the path below this alpha, at which these are the fit."""
         coefs = self.penalty.clip(coefs)
@@ -89,7 +94,8 @@ class PathSolver:
         for place, alpha in enumerate(rungs):
             start, at = self._carried_on(known, alpha)[None], rungs[place : place + 1]
             if self.screens:
-                found, entry = yield from self._screened(at, start, entry, self.rough)
+                goal = replace(self.rough, rough_violation=TRUSTED * alpha * self._usual_l1)
+                found, entry = yield from self._screened(at, start, entry, goal)
                 likely.append(entry >= CLOSE * alpha)
             else:
                 stack = Stack(self.likelihood, self.penalty, at, self.rough)

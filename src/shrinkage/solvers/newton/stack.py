@@ -41,6 +41,7 @@ class Goal:
     tol: float  # of the null deviance; 0 asks for a rough fit, without a certificate
     offset: float  # the largest, which adds to the rounding of the predictor
     max_steps: int
+    rough_violation: float = np.inf  # the most from which a rough fit may take its last step
     may_run_away: bool = False  # whether the objective might have no minimum
 
     @property
@@ -101,6 +102,7 @@ class Stack:
             self.steps[is_open] += 1
             if not self.goal.tol:
                 near = is_open & (np.linalg.norm(trials - self.coefs, axis=1) < ROUGH_MOVE)
+                near &= self.violations <= self.goal.rough_violation
                 self.coefs[near], is_open[near] = trials[near], False
                 if not is_open.any():
                     break
