@@ -26,7 +26,6 @@ SHORTENING = 0.25
 DAMPING, FADING = 0.01, 0.3
 FRESH_RATE, SLOWEST_RATE = 0.01, 0.99  # of the violation, that a good and a poor Hessian leave
 LOOSEST_SHARE, TIGHTEST_SHARE = 0.1, 1e-3  # of it, that an inexact step may leave
-SINGLE_STEPS = 12  # after which Hessians are in double precision
 # Ridge's gap is the square of its error, so a fit must also bring its violation to this many gaps.
 VIOLATION_PER_GAP = 20
 # So many long steps that each gain so small a share of the null loss show that there is no optimum.
@@ -97,7 +96,7 @@ class Stack:
             if step == self.goal.max_steps or not is_open.any():
                 break
             if len(now.places):
-                goals = yield from steering.goals(self.penalty, now, step > SINGLE_STEPS)
+                goals = yield from steering.goals(self.penalty, now, step)
                 trials[now.places] = self.gauge.centred(goals) if self.gauge else goals
             self.steps[is_open] += 1
             if not self.goal.tol:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from shrinkage.costs import DENSE_LIMIT
 from shrinkage.data.levels import Layout
 from shrinkage.data.passes import Passes
 from shrinkage.data.storage import ALL, Array, Index, blocks_of
@@ -32,6 +33,8 @@ KEPT_ENTRIES = 2**23  # of the Hessians that one pass forms
 ITERATED_PREDICTIONS = 2**22  # by fit, output and row, of the fits that iterate together
 CLOSE = 0.7  # of its penalty: a coefficient with less pull is unlikely to enter in one step
 BLEND_ERROR = 0.01  # so a step on blended Hessians need be no more exact
+# After so many steps Hessians are in double precision; and then even large ones are factorised.
+USUAL_STEPS, LAST_RESORT_STEPS = 12, 25
 MOST_SETBACKS = 5  # of one iteration, after which the stack pivots
 DRIFT = 0.4  # of the coefficients, between the fits that get the first Hessians
 FIRST_HESSIANS, FIRST_ROUGH_HESSIANS = 12, 4
@@ -89,10 +92,11 @@ class Steering:
         known = self.library.known
         return known[max(known)] if known else None
 
-    def goals(self, penalty: NetPenalty, now: Standing, struggling: bool) -> Passes[Array]:
-        """The minimum of each fit's model. `struggling` fits get the most exact method there is."""
-        size, wanted = self.size, now.drawn(penalty, CLOSE).any(0)
+    def goals(self, penalty: NetPenalty, now: Standing, step: int) -> Passes[Array]:
+        """The minimum of each fit's model. Fits that struggle get the most exact method."""
+        size, wanted, struggling = self.size, now.drawn(penalty, CLOSE).any(0), step > USUAL_STEPS
         self._pivots |= struggling and size.can_factorise
+        self._pivots |= step > LAST_RESORT_STEPS and size.width <= DENSE_LIMIT
         if self._pivots or not self.on_rows:
             yield from self._renew(now, precise=struggling)
         if layout := self.likelihood.layout:
