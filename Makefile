@@ -29,6 +29,7 @@ bench: .venv/ready peers
 bench-accuracy: peers
 	$(UNHELD) $(PEERS)/python/bin/python benchmarks/accuracy.py
 	$(UNHELD) $(PEERS)/python/bin/python benchmarks/calibration.py
+	$(UNHELD) $(PEERS)/python/bin/python benchmarks/classes.py
 
 bench-quick: .venv/ready
 	$(BENCH) --quick $(ARGS)

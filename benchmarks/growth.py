@@ -58,6 +58,17 @@ def files():
     print(f"\nOne part's moments, in 5 folds: {len(pickle.dumps(moments)) / 1e3:.0f} kB")
 
 
+def classes():
+    print("\n| CSV | Rows | Seconds | Peak MB |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        for gigabytes in (0.07, 0.7):
+            rows = write_large_csv(Path(folder, "large.csv"), gigabytes, classified=True)
+            seconds, _, memory = fit_command(
+                Path(folder, "large.csv"), "y", flags=["--model", "lasso"]
+            )
+            print(f"| {gigabytes} GB | {rows:,} | {seconds:.0f} | {memory:.0f} |", flush=True)
+
+
 def busy():
     print("\n| `path` | Idle, ms | Beside a busy process | On one thread |\n|---|--:|--:|--:|")
     for shape in ((4177, 10), (71, 4088), (3000, 300)):
@@ -76,5 +87,5 @@ def busy():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["in_memory", "busy", "files"]:
+    for part in sys.argv[1:] or ["in_memory", "busy", "files", "classes"]:
         globals()[part]()

@@ -148,10 +148,11 @@ def fit_command(path, target, runs=1, flags=()):
         )
 
 
-def write_large_csv(path, gigabytes, bent=False):
+def write_large_csv(path, gigabytes, bent=False, classified=False):
     """50 numbers, a category and a target to a row. Returns the number of rows.
 
-    The target is linear in them, or with `bent` also has ten curves and five pairs.
+    The target is linear in them, or with `bent` also has ten curves and five pairs. If it is
+    `classified`, it is only said whether it is above 0.
     """
     rows = 0
     with path.open("wb") as file:
@@ -161,7 +162,7 @@ def write_large_csv(path, gigabytes, bent=False):
             y = X[:, :10].sum(1) + (kind == "a") + 2 * rng.standard_normal(len(X))
             if bent:
                 y += np.sin(2 * X[:, 5:15]).sum(1) + (X[:, :5] * X[:, 20:25]).sum(1)
-            frame = pl.DataFrame(X).with_columns(kind=kind, y=y)
+            frame = pl.DataFrame(X).with_columns(kind=kind, y=y > 0 if classified else y)
             frame.write_csv(file, include_header=not rows, float_precision=6)
             rows += len(X)
     return rows

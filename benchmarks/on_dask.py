@@ -9,9 +9,9 @@ import shrinkage
 from calls import best_time
 
 
-def compare(job, ours, theirs, X, y):
+def compare(job, ours, theirs, solvers, X, y):
     seconds, coef = best_time(lambda: ours.fit(X, y).coef_, 3)
-    timed = [best_time(lambda s=s: theirs(solver=s).fit(X, y).coef_, 3) for s in ("admm", "lbfgs")]
+    timed = [best_time(lambda s=s: theirs(solver=s).fit(X, y).coef_, 3) for s in solvers]
     fastest, other = min(timed, key=lambda found: found[0])
     print("result", job, seconds, fastest, np.abs(coef - other).max())
 
@@ -26,7 +26,12 @@ if __name__ == "__main__":
         y = (signal + rng.standard_normal(len(X), chunks=125_000)).persist()
         labels = (signal / 2 > rng.logistic(size=len(X), chunks=125_000)).persist()
         wait([X, y, labels])
-        compare("ridge", shrinkage.Ridge(), linear_model.LinearRegression, X, y)
+        compare("ridge", shrinkage.Ridge(), linear_model.LinearRegression, ("admm", "lbfgs"), X, y)
         compare(
-            "logistic", shrinkage.LogisticRegression(), linear_model.LogisticRegression, X, labels
+            "logistic",
+            shrinkage.LogisticRegression(),
+            linear_model.LogisticRegression,
+            ("lbfgs", "newton"),
+            X,
+            labels,
         )

@@ -54,3 +54,16 @@ HELD_BACK = [
     PublicTable("ggplot2::txhousing", "median", ("volume",)),
     PublicTable("Ecdat::BudgetFood", "wfood"),
 ]
+# The first six were tried while the defaults for classes were set; the others were not.
+CLASSES = [
+    PublicTable("modeldata::mlc_churn", "churn"),
+    PublicTable("modeldata::credit_data", "Status"),
+    PublicTable("modeldata::attrition", "Attrition"),
+    PublicTable("modeldata::cells", "class", ("case",)),
+    PublicTable("modeldata::hpc_data", "class"),
+    PublicTable("ISLR::OJ", "Purchase"),
+    PublicTable("modeldata::wa_churn", "churn"),
+    PublicTable("modeldata::stackoverflow", "Remote"),
+    PublicTable("AER::HMDA", "deny"),
+    PublicTable("carData::BEPS", "vote"),
+]
