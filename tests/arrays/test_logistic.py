@@ -167,3 +167,10 @@ def test_a_missing_label_and_an_offset_that_no_class_owns_are_refused():
         LogisticRegression().fit(X, [np.nan, *y[1:].tolist()])
     with pytest.raises(ValueError, match="a column for each of the 3 classes"):
         LogisticRegression().fit(X, y, offset=np.ones(120))
+
+
+def test_the_multinomial_lasso_s_free_direction_does_not_stall_the_pivoting(monkeypatch):
+    monkeypatch.delattr("shrinkage.solvers.newton.pivoting.solve_by_active_set")
+    X, y = planted_under("multinomial", 2000, 30)
+    model = LogisticRegressionCV(Cs=np.geomspace(1e-3, 1, 40), l1_ratios=[1], cv=2).fit(X, y)
+    assert (np.median(model.coef_, axis=0) == 0).all()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
@@ -13,6 +14,10 @@ from sklearn import metrics
 import shrinkage
 from family_reference import POWERS, drawn, family_violation, planted_under
 from reference import many_levels
+from shrinkage.tables.reading import TypedBatch
+from shrinkage.tables.target import Target
+from shrinkage.workflow.fold_plan import fold_plan
+from shrinkage.workflow.settings import Settings
 
 CASES = Path(__file__).parent.parent / "data" / "cases"
 QUICK = {"model": "lasso", "folds": 3}
@@ -270,3 +275,39 @@ def test_two_events_in_four_hundred_rows(seed):
     table["y"] = 1 * (table.a.rank().isin([400, 397]))
     model = shrinkage.fit(table, "y", family="poisson", model="lasso")
     assert model.deviance < 3 * model.baseline_deviance
+
+
+@pytest.mark.parametrize(
+    ("family", "rows", "seed", "bound"), [("binomial", 40, 9, 0.27), ("poisson", 300, 0, 0.25)]
+)
+def test_rows_without_a_surprise_do_not_make_a_model_certain(family, rows, seed, bound):
+    """With alpha chosen by the deviance alone, these tables' models score 0.36 and 0.40."""
+    rng = np.random.default_rng(seed)
+
+    def drawn_table(count):
+        table = pd.DataFrame(rng.standard_normal((count, 3)), columns=list("abc"))
+        if family == "poisson":
+            return table.assign(y=rng.poisson(np.exp(2 * table.a - 6)))
+        return table.assign(y=8 * table.a > rng.logistic(size=count))
+
+    model = shrinkage.fit(drawn_table(rows), "y", family=family, model="lasso", folds=5)
+    score = model.score(drawn_table(5000))
+    assert score.get("log_loss", score.get("deviance")) < bound
+
+
+def test_each_fold_gets_its_share_of_a_rare_class():
+    frame = pl.DataFrame({"y": 1.0 * (np.arange(2000) % 100 == 0)})
+    rows, target = (
+        TypedBatch(frame, "", 0, frame),
+        Target(name="y", family="binomial", classes=["a", "b"]),
+    )
+    folds = fold_plan(rows, 2000, target, None, Settings()).fold_of(rows)
+    assert np.bincount(folds, frame["y"]).tolist() == [4] * 5
+
+
+def test_tied_probabilities_count_half_in_the_auc():
+    table = table_of("binomial")
+    table = pd.DataFrame({"side": np.where(table.a > 0, "left", "right"), "y": table.y})
+    model = shrinkage.fit(table, "y", model="ridge", folds=3)
+    expected = metrics.roc_auc_score(table.y, model.predict_proba(table)[:, 1])
+    assert model.score(table)["auc"] == pytest.approx(expected)
