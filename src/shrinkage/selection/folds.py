@@ -103,6 +103,12 @@ def stratified_folds(y: Array, folds: int, seed: int) -> Array:
     return dealt[np.argsort(np.argsort(y, kind="stable"))]
 
 
+def shuffled_class_folds(classes: Array, folds: int, seed: int) -> Array:
+    """Deal each class out in turn, so that no two rows of a rare one share a fold."""
+    order = np.lexsort((row_hash(np.arange(len(classes)), seed), classes))
+    return np.argsort(order) % folds
+
+
 def edges_between(keys: Array, folds: int, held_out: int) -> Array:
     """Where sorted, distinct keys pass from one fold to the next.
 

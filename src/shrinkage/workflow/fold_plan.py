@@ -18,6 +18,7 @@ from shrinkage.selection.folds import (
     forward_in_time,
     held_out_count,
     leave_each_out,
+    shuffled_class_folds,
     stratified_folds,
 )
 from shrinkage.selection.nesting import Nesting
@@ -98,8 +99,8 @@ def fold_plan(
             f"{trained}. Lower folds=, or bring more data."
         )
     stratified = (small or (is_whole and target.classes)) and column is None and not held_out
-    y = target.values(sample.frame)
-    dealt = stratified_folds(y, nesting.folds, keys.seed) if stratified else None
+    deal = shuffled_class_folds if target.classes else stratified_folds
+    dealt = deal(target.values(sample.frame), nesting.folds, keys.seed) if stratified else None
     return FoldPlan(nesting, method, keys, edges_between(distinct, training_folds, held_out), dealt)
 
 

@@ -94,7 +94,8 @@ def _dominating_rows(found: Assessment, prepared: Prepared, settings: Settings) 
     """A note on the few rows, if any, that make up much of the squared error."""
     rows, squares = found.rows, found.deviances
     usual = (squares[CHOSEN] - sum(square for square, _, _ in found.worst)) / max(rows - WORST, 1)
-    worst = [row for row in found.worst if row[0] > DOMINANT * usual]
+    least = max(DOMINANT * usual, PERFECT * squares[CHOSEN])  # `usual` may be lost to rounding
+    worst = [row for row in found.worst if row[0] > least]
     share = sum(square for square, _, _ in worst) / (squares[CHOSEN] or 1)
     if (
         rows < FEWEST_ROWS
