@@ -187,6 +187,7 @@ class Multinomial(Family):
 class LogLink(Family):
     """η is the logarithm of the mean, so each coefficient multiplies the prediction."""
 
+    power: float  # of the mean, that the variance is in proportion to
     allowed = "numbers that are not negative"
 
     def allows(self, y: Values) -> NDArray[np.bool_]:
@@ -202,7 +203,7 @@ class LogLink(Family):
 class Poisson(LogLink):
     """Counts, whose variance is in proportion to their mean."""
 
-    name = "poisson"
+    name, power = "poisson", 1
 
     def loss(self, y: Values, eta: Values) -> Values:
         return _exp(eta) - y * eta
@@ -220,7 +221,7 @@ class Poisson(LogLink):
 class Gamma(LogLink):
     """Positive amounts, whose spread is in proportion to their mean."""
 
-    name, allowed = "gamma", "numbers above 0"
+    name, power, allowed = "gamma", 2, "numbers above 0"
 
     def allows(self, y: Values) -> NDArray[np.bool_]:
         return y > 0

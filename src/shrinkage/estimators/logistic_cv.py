@@ -144,8 +144,8 @@ class LogisticRegressionCV(Classifier):
         """By fold, share of L1 and C, in the caller's `order` of Cs."""
         scores = -np.array([curve.errors[order] for curve in curves]).transpose(2, 0, 1)
         steps = np.maximum([[fits.steps[0, order] for fits in own] for own in by_split], 1)
-        rows = partial(_rows_of, self.fit_intercept, order)
-        paths = np.array([list(map(rows, own)) for own in by_split])
+        paths = np.array([[fits.with_intercepts()[order] for fits in own] for own in by_split])
+        paths = paths if self.fit_intercept else paths[..., :-1]
         self.scores_: Any = scores
         self.coefs_paths_: Any = paths
         self.n_iter_ = steps
@@ -165,12 +165,6 @@ class LogisticRegressionCV(Classifier):
 def _given(option: Any) -> Any:
     """scikit-learn's own parameters say "warn" for a default that it is about to change."""
     return None if isinstance(option, str) and option == "warn" else option
-
-
-def _rows_of(with_intercept: bool, order: Array, fits: Fits) -> Array:
-    """By C, class and feature."""
-    parts = [fits.full_coefs(), *[fits.intercepts[..., None]] * with_intercept]
-    return np.concatenate(parts, axis=2).swapaxes(0, 1)[order]
 
 
 def _best_of_each_fold(curves: list[Curve]) -> list[tuple[int, int]]:

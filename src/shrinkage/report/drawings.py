@@ -126,8 +126,7 @@ def _mark_effects(ruler: Ruler, target: Target) -> None:
         marks = {power * np.log(base): f"×{base**power:.3g}" for power in powers}
     marks = {place: text for place, text in marks.items() if low <= place <= high}
     ruler.set_ticks(list(marks), list(marks.values()))
-    changed = f"odds of {target.classes[-1]}" if target.classes else target.name
-    changed = (
-        f"odds of {changed}" if target.family == "binomial" and not target.classes else changed
-    )
+    changed = target.classes[-1] if target.classes else target.name
+    if target.family in ("binomial", "multinomial"):
+        changed = f"odds of {changed}"
     ruler.set_label_text(f"change in {visible(changed, LONGEST_NAME)}", parse_math=False)

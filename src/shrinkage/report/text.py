@@ -59,13 +59,9 @@ def ratio_heading(target: Target) -> str | None:
     """What the exponential of a coefficient is called, if the family gives it a meaning."""
     if target.is_squared:
         return None
-    return (
-        "Odds ratio"
-        if not target.has_log_link
-        else "Rate ratio"
-        if target.family == "poisson"
-        else "Ratio"
-    )
+    if not target.has_log_link:
+        return "Odds ratio"
+    return "Rate ratio" if target.family == "poisson" else "Ratio"
 
 
 class RankedEffect(NamedTuple):

@@ -49,8 +49,7 @@ class ClassSums:
     def auc(self) -> float:
         """The chance that a row of the second class has higher odds than one of the first."""
         no, yes = self.outcomes
-        pairs = no.sum() * yes.sum()
-        return float(yes @ (no.cumsum() - no / 2) / pairs) if pairs else np.nan
+        return float(yes @ (no.cumsum() - no / 2) / (no.sum() * yes.sum()))
 
     def calibration(self, rows: int) -> Array:
         """For bins of about equal weight: the mean probability, and how often it came true."""

@@ -90,6 +90,11 @@ class Fits:
         own = {name: getattr(self, name)[:, [place]] for name in by_alpha}
         return replace(self, losses=None, **own)
 
+    def with_intercepts(self) -> Array:
+        """By alpha and target: every feature's slope, and then the intercept."""
+        by_target = np.concatenate([self.full_coefs(), self.intercepts[..., None]], axis=2)
+        return by_target.swapaxes(0, 1)
+
     def linear_predictor(self, X: Matrix) -> Array:
         """By target, alpha and row."""
         coefs = self.coefs.reshape(self.intercepts.size, -1)

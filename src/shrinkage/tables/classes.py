@@ -27,9 +27,9 @@ def holds_labels(found: Evidence) -> bool:
         return True
     filled, distinct = found["filled"], [cell for _, _, cell in found.examples.get("filled", ())]
     is_in_one_unit = found["number"] == filled and len(found.by_kind("unit")) == 1
-    is_one_of_few = 0 < len(set(_keys(distinct).values())) <= FEWEST_INSIDE  # as <=50K and >50K
-    if is_one_of_few and not (found["unit "] or found["date"] or is_in_one_unit):
-        return True
+    is_amount = found["unit "] or found["date"] or is_in_one_unit
+    if not is_amount and 0 < len(set(_keys(distinct).values())) <= FEWEST_INSIDE:
+        return True  # as with <=50K and >50K
     if kind_of(found, strict=False) != "text":
         return False
     units = [each for each in units_inside(found) if each != RANGE]

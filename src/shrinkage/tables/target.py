@@ -94,10 +94,9 @@ class Target(Record, frozen=True, kw_only=True):
 
     def noise(self, predictions: Array) -> Array | float:
         """What the family takes the spread around a prediction to be in proportion to."""
-        if not self.has_log_link:
+        if not isinstance(family := self.loss, LogLink):
             return 1.0
-        power = {"poisson": 1, "gamma": 2}.get(self.family, self.power)
-        return np.maximum(predictions, np.exp(-LARGEST_LOG)) ** (power / 2)
+        return np.maximum(predictions, np.exp(-LARGEST_LOG)) ** (family.power / 2)
 
     def training_weights(self, values: Array, weights: Array | None) -> Array | None:
         """The rows' weights in a fit.
@@ -129,11 +128,15 @@ class Target(Record, frozen=True, kw_only=True):
     def held(self, predictions: Array) -> Array:
         return np.clip(predictions, self.floor, self.ceiling)
 
-    def scores(self, eta: Array, offsets: Array | float) -> Array:
-        """What the deviance is taken of: η with its offset; for squared loss, a prediction."""
+    def scores(self, eta: Array, offsets: Array | None) -> Array:
+        """What the deviance is taken of: η with its rate held in; for squared loss, a prediction.
+
+        `eta` includes the `offsets`, which are a column.
+        """
         if self.is_squared:
             return self.predicted(eta)
-        if self.has_log_link:
-            eta = np.minimum(eta, np.log(self.ceiling) if self.ceiling else LARGEST_LOG)
-            return np.maximum(eta, -LARGEST_LOG) + offsets
-        return eta
+        if not self.has_log_link:
+            return eta
+        shift = 0.0 if offsets is None else offsets.T
+        highest = np.log(self.ceiling) if self.ceiling else LARGEST_LOG
+        return np.clip(eta, shift - LARGEST_LOG, shift + highest)

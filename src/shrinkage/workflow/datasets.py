@@ -19,14 +19,12 @@ def dataset_of(
 ) -> Dataset:
     """The table's rows in so many folds, with what these scalings need to know of them."""
     rows = encoder.rows(table.batches("Fitting"), fold_of)
-    holdable = table.in_memory and table.rows * encoder.width <= HELD_ENTRIES
+    # A large category's levels stay coded, and are held only for a family that rereads the rows.
+    rereads = not encoder.schema.target.is_squared
+    is_small = table.in_memory and table.rows * encoder.ordinary_width <= HELD_ENTRIES
     # Robust scaling looks at all the rows of one batch but at a sample of several, so it is given
     # batches wherever the table lies.
-    if not encoder.schema.target.is_squared:  # it reads the rows many times, and holds levels coded
-        holdable = table.in_memory and table.rows * encoder.ordinary_width <= HELD_ENTRIES
-    elif encoder.layout:
-        holdable = False
-    if holdable and "robust" not in scales:
+    if is_small and (rereads or not encoder.layout) and "robust" not in scales:
         rows = gathered(rows)
     return encoded_dataset(rows, table.rows, encoder, folds, scales)
 

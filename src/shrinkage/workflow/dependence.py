@@ -148,8 +148,7 @@ def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> f
     except NoOptimum:  # a class lies wholly in the held-out rows
         return np.inf
     target, weights = schema.target, schema.weights_of(sample.frame)
-    offsets = 0.0 if rows.offset is None else rows.offset[:, 0]
-    scores = target.scores(predictors_on(fits, rows) - offsets, offsets)[..., held_out]
+    scores = target.scores(predictors_on(fits, rows), rows.offset)[..., held_out]
     (deviances,) = row_deviances(target.loss, target.values(sample.frame)[held_out], scores)
     mean = np.average(deviances, weights=None if weights is None else weights[held_out])
     return float(target.measured(np.array(mean)))

@@ -122,12 +122,15 @@ def _tame_targets(schema: Schema, profile: Profile, large_cases: Array) -> Limit
     if not (limits := _tame_range(y, spread.low, spread.high, WILD_TARGET_GAP)):
         return None
     beyond = (y < limits[0]) | (y > limits[1])
-    rates = schema.target.rates(sample)
-    tame_rates = _tame_range(rates, rates.min(), rates.max(), WILD_GAP) or (0, np.inf)
-    if schema.target.exposure and not (beyond.any() and (rates[beyond] > tame_rates[1]).all()):
+    if schema.target.exposure and not _have_wild_rates(schema.target.rates(sample), beyond):
         return None  # the exposure may account for them
     of_a_kind = (_are_a_kind(sample.get_column(each.name), beyond) for each in schema.columns)
     return None if large_cases[beyond].any() or any(of_a_kind) else limits
+
+
+def _have_wild_rates(rates: Array, rows: Array) -> bool:
+    tame = _tame_range(rates, rates.min(), rates.max(), WILD_GAP)
+    return bool(tame and rows.any() and (rates[rows] > tame[1]).all())
 
 
 def _are_a_kind(column: pl.Series, rows: Array) -> bool:

@@ -50,9 +50,10 @@ class Predictor:
         """The linear predictor, from rows of the plain features."""
         return linear_predictor(self.expansion.widened(plain), self.coefs, self.intercept)
 
-    def scores(self, plain: Matrix, offsets: Array | float) -> Array:
+    def scores(self, plain: Matrix, offsets: Array) -> Array:
         """By output and row; see `Target.scores`."""
-        return self.schema.target.scores(np.atleast_2d(self.linear(plain).T), offsets)
+        eta = np.atleast_2d(self.linear(plain).T) + offsets
+        return self.schema.target.scores(eta, offsets[:, None])
 
 
 @dataclass(frozen=True)

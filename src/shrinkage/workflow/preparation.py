@@ -66,7 +66,7 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
     )
     table = Table(parts, opened.watch, reading, runner.source, runner.local)
     profile, notes = _settled_profile(table, roles, settings, problems)
-    check_roles(profile, settings, roles)
+    check_roles(profile, roles)
 
     formats, file_rows = table.reading.formats, sum(table.survey.lengths) + table.survey.left_out
     inputs = {name: form for name, form in formats.items() if roles.is_input(form.source or name)}

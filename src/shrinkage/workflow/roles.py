@@ -63,7 +63,7 @@ class Roles:
         )
 
 
-def check_roles(profile: Profile, settings: Settings, roles: Roles) -> None:
+def check_roles(profile: Profile, roles: Roles) -> None:
     target, weights, time = roles.target, roles.weights, roles.time
     named = {"target=": target, "weights=": weights, "time=": time, "exposure=": roles.exposure}
     for option, name in named.items():

@@ -39,8 +39,10 @@ def with_null_model(
     null = Reached(start, losses, np.zeros(1), np.ones(1, bool), np.zeros(1, int))
 
     if survey.is_at_edge and outputs == 1:  # y is the same in every row, and is all but met
-        corr, goal = 0 * corr, replace(goal, null_loss=0.0)
-    elif np.abs(corr[0, penalty.free]).max() > goal.rounding(start).item():
+        goal = replace(goal, null_loss=0.0)
+        path = PathSolver(likelihood, on_features, start[0], 0 * corr[0], 0.0, goal)
+        return Prepared(survey, path, null)
+    if np.abs(corr[0, penalty.free]).max() > goal.rounding(start).item():
         # If this fit has an optimum, then so has every fit with a penalty.
         may_run_away = bool(on_features.free.any())
         exactly = replace(goal, tol=NULL_GAP, max_steps=MAX_STEPS, may_run_away=may_run_away)

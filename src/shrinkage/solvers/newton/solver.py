@@ -94,8 +94,7 @@ class NewtonSolver(Solver):
         path, unit = prepared.path, prepared.survey.unit
         distinct, places = np.unique(-alphas / unit, return_inverse=True)
         distinct = -distinct
-        is_constant = prepared.survey.is_at_edge and self.family.outputs == 1
-        is_null = (distinct >= path.top) | is_constant
+        is_null = distinct >= path.top
         penalised = distinct[~is_null & (distinct > 0)]
         runs = [prepared.null] * int(np.count_nonzero(is_null))
         if len(penalised):
@@ -192,8 +191,7 @@ class NewtonSolver(Solver):
 
 def rows_of(fits: Fits) -> Array:
     """A row for each alpha, as `NewtonSolver` takes a start or a guide."""
-    by_output = np.concatenate([fits.full_coefs(), fits.intercepts[..., None]], axis=2)
-    return by_output.swapaxes(0, 1).reshape(fits.intercepts.shape[1], -1)
+    return fits.with_intercepts().reshape(fits.intercepts.shape[1], -1)
 
 
 def solver_for(problem: Problem, objective: Objective) -> Solver:

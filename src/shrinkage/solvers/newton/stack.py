@@ -96,7 +96,7 @@ class Stack:
             if step == self.goal.max_steps or not is_open.any():
                 break
             if len(now.places):
-                goals = yield from steering.goals(self.penalty, now, step)
+                goals = yield from steering.goals(now, step)
                 trials[now.places] = self.gauge.centred(goals) if self.gauge else goals
             self.steps[is_open] += 1
             if not self.goal.tol:

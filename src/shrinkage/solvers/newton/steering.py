@@ -72,7 +72,7 @@ class Steering:
         rough: bool,
     ) -> None:
         """An `earlier` Hessian, from a fit nearby, serves until it proves poor."""
-        self.likelihood, self.size = likelihood, likelihood.size
+        self.likelihood, self.penalty, self.size = likelihood, penalty, likelihood.size
         can_multiply = likelihood.held is not None and likelihood.layout is None
         has_kinks = bool(penalty.in_norm.any())
         self.on_rows = can_multiply and self.size.iterates_on_rows(len(starts), has_kinks)
@@ -92,54 +92,51 @@ class Steering:
         known = self.library.known
         return known[max(known)] if known else None
 
-    def goals(self, penalty: NetPenalty, now: Standing, step: int) -> Passes[Array]:
+    def goals(self, now: Standing, step: int) -> Passes[Array]:
         """The minimum of each fit's model. Fits that struggle get the most exact method."""
-        size, wanted, struggling = self.size, now.drawn(penalty, CLOSE).any(0), step > USUAL_STEPS
+        size, struggling = self.size, step > USUAL_STEPS
+        wanted = now.drawn(self.penalty, CLOSE).any(0)
         self._pivots |= struggling and size.can_factorise
         self._pivots |= step > LAST_RESORT_STEPS and size.width <= DENSE_LIMIT
         if self._pivots or not self.on_rows:
             yield from self._renew(now, precise=struggling)
         if layout := self.likelihood.layout:
-            return np.array(
-                [self._eliminated(layout, penalty, now, i) for i in range(len(now.places))]
-            )
+            return np.array([self._eliminated(layout, now, i) for i in range(len(now.places))])
         if self._pivots or (not self.on_rows and pivots_cheaply(wanted.sum(), len(now.places))):
             length = 1 + STACKED_ENTRIES // min(size.width, 2 * int(wanted.sum()) + 1) ** 2
             groups = map(now.take, blocks_of(len(now.places), length))
-            return np.concatenate([self._pivoted(penalty, each) for each in groups])
+            return np.concatenate([self._pivoted(each) for each in groups])
         predictions = size.rows * size.outputs if self.on_rows else 1
         group_of = now.places // min(ITERATED_FITS, 1 + ITERATED_PREDICTIONS // predictions)
         goals = []
         for group in np.unique(group_of).tolist():
             own = now.take(group_of == group)
-            goals.append((yield from self._iterated(penalty, own, group, struggling)))
+            goals.append((yield from self._iterated(own, group, struggling)))
         return np.concatenate(goals)
 
-    def _eliminated(self, layout: Layout, penalty: NetPenalty, now: Standing, fit: int) -> Array:
+    def _eliminated(self, layout: Layout, now: Standing, fit: int) -> Array:
         (hessian,) = self.library.blended(now.places[[fit]])
         model = now.alphas.item(fit), now.damping.item(fit, 0), now.coefs[fit], now.corr[fit]
-        return eliminated(layout, hessian, penalty, *model)
+        return eliminated(layout, hessian, self.penalty, *model)
 
-    def _pivoted(self, penalty: NetPenalty, now: Standing) -> Array:
+    def _pivoted(self, now: Standing) -> Array:
         """Among many columns, those that are far from entering sit this step out."""
         is_small = self.size.width <= PIVOTED_WIDTH / 2
-        index = ALL if is_small else np.flatnonzero(now.drawn(penalty, CLOSE).any(0))
+        index = ALL if is_small else np.flatnonzero(now.drawn(self.penalty, CLOSE).any(0))
         systems, goals = DenseSystems(self.library.blended(now.places, index)), now.coefs.copy()
         point = now.damping[:, index], now.coefs[:, index], now.corr[:, index]
-        goals[:, index] = pivoted(systems, penalty.take(index), now.alphas, *point)
+        goals[:, index] = pivoted(systems, self.penalty.take(index), now.alphas, *point)
         return goals
 
-    def _iterated(
-        self, penalty: NetPenalty, now: Standing, group: int, precise: bool
-    ) -> Passes[Array]:
+    def _iterated(self, now: Standing, group: int, precise: bool) -> Passes[Array]:
         """Products are rented until they have cost as much as an inverse, which is then bought."""
-        ridge, middle = now.alphas * penalty.l2 + now.damping, len(now.places) // 2
+        ridge, middle = now.alphas * self.penalty.l2 + now.damping, len(now.places) // 2
         if self.on_rows:
             times, diagonal = curvature_on_rows(self.likelihood, now.coefs, precise)
         else:
             times, diagonal = self.library.curvature(now.places)
         preconditioner = self._preconditioners.setdefault(group, Preconditioner())
-        active = np.flatnonzero(now.drawn(penalty, 1)[middle])
+        active = np.flatnonzero(now.drawn(self.penalty, 1)[middle])
         price = self.size.inverse_price(len(active), len(now.places), self.on_rows)
         if preconditioner.products >= price:
             if self.on_rows:
@@ -151,7 +148,7 @@ class Steering:
         iteration = Iteration(
             times,
             preconditioner.with_diagonal(diagonal + ridge),
-            penalty,
+            self.penalty,
             now.alphas,
             now.damping,
             most_products=price - preconditioner.products,

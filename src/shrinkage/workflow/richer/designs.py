@@ -142,8 +142,8 @@ class TrainingSet:
     def deviances(self, fits: Fits, rows: Array) -> Array:
         """By alpha and row. Squared errors are in the target's own units."""
         design, target = self.design, self.schema.target
-        offsets = 0.0 if design.batch.offset is None else design.batch.offset[rows, 0]
-        scores = target.scores(self.linear_predictor(fits, rows) - offsets, offsets)
+        offsets = None if design.batch.offset is None else design.batch.offset[rows]
+        scores = target.scores(self.linear_predictor(fits, rows), offsets)
         return design.error(target.loss, design.y[rows], scores)
 
     @cached_property
