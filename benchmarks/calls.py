@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse
 
 import family_calls
+import group_calls
 from family_calls import FOLDS
 
 TARGET_ALPHAS = np.logspace(-1, 5, 20)
@@ -155,6 +156,7 @@ def serve(name):
     while line := sys.stdin.readline():
         job = json.loads(line)
         calls = family_calls.CALLS if "family" in job else globals()
+        calls = group_calls.CALLS if "sizes" in job else calls
         call = calls[name](job, *load(job))
         print("ready", flush=True)
         sys.stdin.readline()

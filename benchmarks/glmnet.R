@@ -9,16 +9,19 @@ while (length(line <- readLines(input, 1))) {
     readBin(path, type, file.size(path) / if (type == "double") 8 else 4)
   }
   y <- read("y.bin")
+  has_tasks <- isTRUE(job$tasks > 1)
+  if (has_tasks) y <- matrix(y, ncol = job$tasks, byrow = TRUE)
   x <- if (job$sparse) {
     sparseMatrix(i = read("rows.bin", "integer"), p = read("starts.bin", "integer"),
                  x = read("X.bin"), dims = job$shape, index1 = FALSE)
   } else {
-    matrix(read("X.bin"), length(y))
+    matrix(read("X.bin"), NROW(y))
   }
   options <- list(alpha = job$l1_ratio, lambda = job$alphas, standardize = job$variant == "scaled")
   if (!is.null(job$family)) {
     options$family <- if (job$family == "gamma") Gamma(link = "log") else job$family
   }
+  if (has_tasks) options$family <- "mgaussian"
   if (job$variant == "weights") options$weights <- read("weight.bin")
   if (!is.null(job$tol)) options$control <- list(thresh = job$tol, maxit = 1e8)
   if (job$call == "relaxed") options$relax <- TRUE

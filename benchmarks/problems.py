@@ -29,19 +29,54 @@ def sparse(n, p, entries, true, seed=0):
     return _standardised(X, _target(X, true, rng))
 
 
+def _folder():
+    return Path(os.environ.get("SHRINKAGE_DATA", "SHRINKAGE_DATA is not set"))
+
+
+def _ames_table():
+    table = pd.read_csv(_folder() / "ames.csv").drop(columns=["Order", "PID"])
+    y = table.pop("SalePrice").to_numpy(float)
+    table = pd.get_dummies(table.fillna(table.median(numeric_only=True)), dummy_na=True)
+    return table.loc[:, table.std() > 0], y
+
+
 def public(name):
     """A real data set from the folder in SHRINKAGE_DATA."""
-    folder = Path(os.environ.get("SHRINKAGE_DATA", "SHRINKAGE_DATA is not set"))
+    folder = _folder()
     if name == "ames":
-        table = pd.read_csv(folder / "ames.csv").drop(columns=["Order", "PID"])
-        y = table.pop("SalePrice").to_numpy(float)
-        table = pd.get_dummies(table.fillna(table.median(numeric_only=True)), dummy_na=True)
-        return _standardised(np.ascontiguousarray(table.loc[:, table.std() > 0], float), y)
+        table, y = _ames_table()
+        return _standardised(np.ascontiguousarray(table, float), y)
     if name == "we8there":
         y = pd.read_csv(folder / "we8there_y.csv")["Overall"].to_numpy(float)
         return _standardised(scipy.sparse.load_npz(folder / "we8there_X.npz").astype(float), y)
     with np.load(folder / f"{name}.npz") as data:
         return _standardised(np.ascontiguousarray(data["X"], float), data["y"])
+
+
+def grouped(n, p, size, kind, correlation, true, seed=0):
+    """Runs of `size` columns, of which so many bear on y; and each run's size."""
+    X, rng = synthetic(n, p, kind, correlation, seed=seed)[0], np.random.default_rng(seed + 1)
+    is_true = np.isin(np.arange(p) // size, rng.choice(p // size, true, replace=False))
+    return in_runs(size, *_standardised(X, _target(X[:, is_true], true * size, rng)))
+
+
+def in_runs(size, X, y):
+    return X, y, np.bincount(np.arange(X.shape[1]) // size)
+
+
+def ames_by_column():
+    """The one-hot table, in which a column's levels are a group."""
+    table = _ames_table()[0]
+    columns = table.columns.str.split("_").str[0]
+    return *public("ames"), np.bincount(pd.factorize(columns)[0])
+
+
+def with_tasks(n, p, tasks, kind, correlation, true, seed=0):
+    """Targets that depend on the same columns."""
+    X, rng = synthetic(n, p, kind, correlation, seed=seed)[0], np.random.default_rng(seed + 1)
+    shared = X[:, rng.choice(p, true, replace=False)]
+    y = np.column_stack([_target(shared, true, rng) for _ in range(tasks)])
+    return in_runs(1, *_standardised(X, y))
 
 
 def drawn(family, X, y, classes=3):
@@ -139,4 +174,43 @@ FAMILY_PROBLEMS = {
     "Poisson 300 × 5000": _under("poisson", lambda: synthetic(300, 5000, "ar", 0.5, 20), 5e-2),
     "gamma 20,000 × 50": _under("gamma", lambda: synthetic(20_000, 50, "ar", 0.8, 20), 1e-3),
     "Tweedie 100,000 × 30": _under("tweedie", lambda: synthetic(100_000, 30, "ar", 0.5), 1e-3),
+}
+
+
+def _logistic(X, y, sizes):
+    return *drawn("binomial", X, y), sizes
+
+
+def _squared(depth, make, *arguments):
+    return "gaussian", lambda: make(*arguments), depth
+
+
+# name: its loss, how to make X, y and the groups' sizes, and the last alpha over the first
+GROUP_PROBLEMS = {
+    "2000 × 100": _squared(1e-3, grouped, 2000, 100, 5, "ar", 0.5, 4),
+    "50,000 × 200": _squared(1e-3, grouped, 50_000, 200, 5, "ar", 0.5, 8),
+    "5000 × 1000": _squared(1e-3, grouped, 5000, 1000, 5, "ar", 0.5, 20),
+    "3000 × 500, AR 0.9": _squared(1e-3, grouped, 3000, 500, 5, "ar", 0.9, 10),
+    "1000 × 300, AR 0.99": _squared(1e-3, grouped, 1000, 300, 3, "ar", 0.99, 10),
+    "Ames, by column": _squared(1e-3, ames_by_column),
+    "gasoline 60 × 401": _squared(1e-2, lambda: in_runs(10, *public("gasoline"))),
+    "riboflavin 71 × 4088": _squared(1e-2, lambda: in_runs(4, *public("riboflavin"))),
+    "200 × 20,000, equal 0.5": _squared(1e-2, grouped, 200, 20_000, 10, "equal", 0.5, 4),
+    "1000 × 10,000": _squared(1e-2, grouped, 1000, 10_000, 5, "ar", 0.5, 20),
+    "sparse 5000 × 20,000": _squared(5e-2, lambda: in_runs(5, *sparse(5000, 20_000, 400_000, 100))),
+    "logistic 20,000 × 120": (
+        "binomial",
+        lambda: _logistic(*grouped(20_000, 120, 6, "ar", 0.7, 5)),
+        1e-3,
+    ),
+    "logistic 300 × 3000": (
+        "binomial",
+        lambda: _logistic(*grouped(300, 3000, 5, "ar", 0.5, 5)),
+        3e-2,
+    ),
+    "500 × 60, 3 tasks": _squared(1e-3, with_tasks, 500, 60, 3, "ar", 0.5, 10),
+    "5000 × 200, 10 tasks": _squared(1e-3, with_tasks, 5000, 200, 10, "ar", 0.5, 20),
+    "1000 × 300, AR 0.95, 20 tasks": _squared(1e-3, with_tasks, 1000, 300, 20, "ar", 0.95, 20),
+    "100 × 3000, 5 tasks": _squared(1e-2, with_tasks, 100, 3000, 5, "ar", 0.5, 10),
+    "300 × 5000, equal 0.5, 40 tasks": _squared(5e-2, with_tasks, 300, 5000, 40, "equal", 0.5, 20),
 }

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import families
+import groups
 import interfaces
 import results
 import solvers
@@ -18,7 +19,7 @@ def main():
     options = parser.parse_args()
     found = []
     print(results.HEADER)
-    for suite in (solvers, families, interfaces):
+    for suite in (solvers, families, groups, interfaces):
         for result in suite.run(options.quick, re.compile(options.only).search):
             print(result.line(), flush=True)
             found.append(result)

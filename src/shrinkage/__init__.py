@@ -7,6 +7,12 @@ from shrinkage.errors import ConvergenceWarning
 from shrinkage.estimators.lasso_cv import AdaptiveLassoCV, ElasticNetCV, LassoCV, RelaxedLassoCV
 from shrinkage.estimators.logistic import LogisticRegression
 from shrinkage.estimators.logistic_cv import LogisticRegressionCV
+from shrinkage.estimators.multi_task import (
+    MultiTaskElasticNet,
+    MultiTaskElasticNetCV,
+    MultiTaskLasso,
+    MultiTaskLassoCV,
+)
 from shrinkage.estimators.paths import Path, path
 from shrinkage.estimators.plain import ElasticNet, Lasso, RelaxedLasso, Ridge
 from shrinkage.estimators.ridge_cv import RidgeCV
@@ -33,6 +39,10 @@ __all__ = [
     "LogisticRegressionCV",
     "MinMaxScaler",
     "Model",
+    "MultiTaskElasticNet",
+    "MultiTaskElasticNetCV",
+    "MultiTaskLasso",
+    "MultiTaskLassoCV",
     "Path",
     "RelaxedLasso",
     "RelaxedLassoCV",

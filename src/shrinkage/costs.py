@@ -92,6 +92,28 @@ def trial_steps(columns: int, stride: float, by_homotopy: bool) -> int:
     return int(steps * min(max(LONGEST_STRIDE * stride, 1), LONGEST_STRIDE))
 
 
+# Groups
+
+INVERTED_WHOLE = 48  # a larger matrix is inverted by halves
+
+
+def reflects_by_rows(rows: int, columns: int) -> bool:
+    """Whether two products with the rows cost less than one with a matrix of the columns' size."""
+    return 2 * rows < columns
+
+
+def reflection_price(side: int, entries: int, rows: int) -> float:
+    """Of inverting a matrix of this side, in steps that multiply so many rows by these entries."""
+    return (1.5 * side**3 + 2e6 * side / INVERTED_WHOLE * 2) / (
+        entries * (rows + STREAMED / 2) + 3e6
+    )
+
+
+def splitting_steps(columns: int) -> int:
+    """After so many, Newton's method is likely to cost less than the steps that are left."""
+    return 300 + 2 * columns if columns <= DENSE_LIMIT else 10**9
+
+
 # How a linear system is solved
 
 FRESH_LIMIT = 160  # active columns up to which a new factorisation beats a kept tableau

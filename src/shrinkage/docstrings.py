@@ -36,6 +36,10 @@ MEANINGS = {
     "scale": 'None, "standard", "minmax" or "robust". The penalty applies to the features so '
     "scaled, within each fold. `coef_` stays in your units.",
     "penalty_factor": "A multiplier of each feature's penalty: 0 leaves it free, and inf drops it.",
+    "feature_groups": "A label for each feature. Features of one label enter or leave together: "
+    "‖w‖₁ becomes the sum over the groups of √(their size) times the length of their slopes.",
+    "multi_task": "Make the targets share their features, as `MultiTaskElasticNet` does.",
+    "max_features": "End the path before the first alpha at which more features are in the model.",
     "bounds": "(lower, upper) for the coefficients: numbers, or one for each feature.",
     # Solving
     "tol": "For the iterative solvers: the duality gap to reach, as a share of the variance of y.",

@@ -24,6 +24,11 @@ class Columns(ABC):
     def times(self, coefs: Array) -> Array:
         """coefs @ Z'Z."""
 
+    @property
+    def of_one_task(self) -> "Columns":
+        """All of them, unless they are copies for several tasks."""
+        return self
+
 
 class GramColumns(Columns):
     """Some or all of the columns of a Gram matrix. Their own is gathered only if it is needed."""
@@ -69,6 +74,10 @@ class RowColumns(Columns):
     def times(self, coefs: Array) -> Array:
         return self.backward(self.forward(coefs))
 
+    def written_out(self) -> Array:
+        """Z' on the host. The caller must not change it."""
+        return self.backward(np.eye(self.rows)).T
+
 
 class PlainColumns(RowColumns):
     """A few columns, standardised and stored in full, one to a row."""
@@ -89,6 +98,9 @@ class PlainColumns(RowColumns):
 
     def backward(self, residuals: Array) -> Array:
         return product(residuals, self.stored.T)
+
+    def written_out(self) -> Array:
+        return to_host(self.stored)
 
     def kernel(self, factors: Array) -> Array:
         stored = scaled(self.stored, factors)

@@ -17,13 +17,25 @@ from shrinkage.data.scaling import Scale, deviation_of, scaling
 from shrinkage.data.storage import ALL, Array, Index, extremes, is_sparse, scaled, shifted, to_host
 
 
-class Problem(ABC):
+class LeastSquares(ABC):
     """Minimise |y - Zw|² / 2, where the rows of Z and y carry the root of their share of weight."""
 
     columns: Columns
     xy: Array  # Z'y, one row per target
+    y_unit: Array  # |y|, for each target
+    count: int  # of the rows
+    features: int
     sparse = False
     entries = 0  # that a sparse X stores
+
+    @abstractmethod
+    def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
+        """Every column's correlation with the residual, and its mean square, for each fit."""
+
+
+class Problem(LeastSquares):
+    """It also knows the rows that Z and y come from, and their units."""
+
     layout: Layout | None = None  # if the source gives a `LevelMatrix`
 
     def __init__(
@@ -50,10 +62,6 @@ class Problem(ABC):
             1, unit[:features], out=np.zeros(features), where=unit[:features] > 0
         )
         self._scalings: dict[str, tuple[Array, Array]] = {}
-
-    @abstractmethod
-    def residuals(self, index: Index, coefs: Array, target: int | Array) -> tuple[Array, Array]:
-        """Every column's correlation with the residual, and its mean square, for each fit."""
 
     @abstractmethod
     def _ranges(self) -> Array: ...

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from shrinkage.data.conversion import numbers
 from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented
+from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.fitting import run_solver
 from shrinkage.estimators.inputs import Inputs, remember_columns
 from shrinkage.estimators.options import Options, descent_of, family_of
@@ -31,11 +32,15 @@ class LinearModel(Options, Estimator):
     random_state: Any = None
 
     _summed: ClassVar[bool] = False
+    _multi_task: ClassVar[bool] = False
 
     _fitted_attributes: ClassVar[tuple[str, ...]] = (
         *("coef_", "intercept_", "dual_gap_", "n_iter_", "n_features_in_", "feature_names_in_"),
         *AFTER_DESCENT,
     )
+
+    def _inputs(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Inputs:
+        return checked_inputs(X, y, sample_weight, offset, family_of(self))
 
     def _fit_at(
         self, solver: Solver, alphas: Array, inputs: Inputs, start: Array | None = None

@@ -21,7 +21,7 @@ from shrinkage.estimators.labels import (
     class_inputs,
     weighted_by_class,
 )
-from shrinkage.estimators.options import Options, objective_of
+from shrinkage.estimators.options import Options, objective_of, with_groups
 from shrinkage.estimators.prediction import applied, predictions
 from shrinkage.estimators.protocols import Estimator
 from shrinkage.solvers.objective import Objective
@@ -54,6 +54,7 @@ class Classifier(Estimator):
     class_weight: Any = None
     scale: Scale | None = None
     penalty_factor: ArrayLike | None = None
+    feature_groups: ArrayLike | None = None
     bounds: tuple[ArrayLike | None, ArrayLike | None] | None = None
     tol: float = PROMISED_GAP
     max_iter: int | None = None
@@ -95,6 +96,7 @@ class Classifier(Estimator):
             max_iter=self.max_iter,
         )
         objective = objective_of(options, inputs.features, l1_ratio, summed=True)
+        objective = with_groups(objective, self.feature_groups, inputs.features)
         return replace(objective, family=inputs.family)
 
     def _keep(self, fits: Fits, inputs: Inputs, classes: Array) -> None:

@@ -1,5 +1,6 @@
 """Run the solver that was asked for, and say so if its answer is not certified."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from shrinkage.solvers.descent import Descent, History, run_descent
 from shrinkage.solvers.result import BY_ALPHA, BY_TARGET, Fits, joined
 from shrinkage.solvers.solve import Solver
 
+STRETCH = 0.5  # its last alpha over its first, at the least
 REMEDIES = {
     None: "Raise max_iter or alpha, or scale the columns.",
     "gradient": 'Allow more epochs, leave the learning rate out, or use solver="auto".',
@@ -30,6 +32,27 @@ def run_solver(
     )
     warn_if_short(fits.shortfall, "The fit", descent)
     return fits, histories
+
+
+def stretches_until(
+    solver: Solver, alphas: Array, descent: Descent | None, most: int
+) -> Iterator[Fits]:
+    """The path a stretch at a time, until before the first fit with more than `most` features."""
+    fits, done = None, 0
+    while done < len(alphas):
+        stretch = alphas[done:][alphas[done:] >= STRETCH * alphas[done]]
+        if descent:
+            fits = _descended(solver, stretch, descent)[0]
+        else:
+            fits = solver.onward(stretch, alphas[done - 1], fits) if fits else solver.fits(stretch)
+        counts = np.count_nonzero(fits.coefs.any(0), axis=1)
+        allowed = int(np.logical_and.accumulate(counts <= most).sum())
+        if not (done or allowed):
+            raise ValueError(
+                f"The first alpha already has {counts[0]} features, and max_features is {most}."
+            )
+        yield fits.take(slice(allowed))
+        done = done + allowed if allowed == len(stretch) else len(alphas)
 
 
 def _descended(solver: Solver, alphas: Array, descent: Descent) -> tuple[Fits, list[History]]:

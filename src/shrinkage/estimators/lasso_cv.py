@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from shrinkage.checks import checked_number
 from shrinkage.data.storage import off_device
 from shrinkage.docstrings import documented
-from shrinkage.estimators.options import family_of, objective_of, require_squared
+from shrinkage.estimators.options import family_of, require_squared, with_groups
 from shrinkage.estimators.tuned import TunedModel
 from shrinkage.selection.adaptive import adaptive_factors
 from shrinkage.selection.curve import Curve
@@ -21,11 +21,16 @@ from shrinkage.solvers.relaxation import GAMMAS
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class L1TunedModel(TunedModel):
+    feature_groups: ArrayLike | None = None
     # Accepted so that scikit-learn scripts run. They cannot change an exact answer.
     precompute: Any = "auto"
     selection: str = "cyclic"
     verbose: int = 0
     n_jobs: int | None = None
+
+    def _objective(self, features: int, l1_ratio: float) -> Objective:
+        objective = super()._objective(features, l1_ratio)
+        return with_groups(objective, self.feature_groups, features, self._multi_task)
 
 
 @documented
@@ -56,7 +61,7 @@ class ElasticNetCV(L1TunedModel):
     l1_ratio: ArrayLike = 0.5
 
     def _objectives(self, features: int) -> list[Objective]:
-        return [objective_of(self, features, ratio) for ratio in _listed("l1_ratio", self.l1_ratio)]
+        return [self._objective(features, ratio) for ratio in _listed("l1_ratio", self.l1_ratio)]
 
 
 @documented
@@ -77,7 +82,7 @@ class RelaxedLassoCV(L1TunedModel):
 
     def _objectives(self, features: int) -> list[Objective]:
         require_squared(family_of(self), "The relaxed lasso")
-        lasso, gammas = objective_of(self, features, 1.0), _listed("gamma", self.gamma)
+        lasso, gammas = self._objective(features, 1.0), _listed("gamma", self.gamma)
         return [replace(lasso, gamma=checked_number("gamma", gamma, most=1)) for gamma in gammas]
 
     def _keep(self, curves: list[Curve], choice: Choice, objective: Objective) -> None:
@@ -101,10 +106,11 @@ class AdaptiveLassoCV(L1TunedModel):
 
     scale: Any = "standard"
     power: float = 1.0
+    feature_groups: ClassVar[None] = None  # type: ignore[misc]  # its factors are for lone features
 
     def _objectives(self, features: int) -> list[Objective]:
         require_squared(family_of(self), "The adaptive lasso")
-        lasso, power = objective_of(self, features, 1.0), checked_number("power", self.power)
+        lasso, power = self._objective(features, 1.0), checked_number("power", self.power)
         assert not callable(lasso.penalty_factor)
         factors = partial(adaptive_factors, factor=lasso.penalty_factor, power=power)
         return [replace(lasso, penalty_factor=factors)]

@@ -1,7 +1,8 @@
 """The options that every estimator and `path` share, and their checks."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from shrinkage.checks import checked_count, checked_number, require_choice
 from shrinkage.data.conversion import numbers
 from shrinkage.data.scaling import SCALES, Scale
-from shrinkage.data.storage import Array
+from shrinkage.data.storage import Array, off_device
 from shrinkage.families import GAUSSIAN, USUAL_POWER, Family, family_named
 from shrinkage.solvers.descent import RULES, Descent
 from shrinkage.solvers.objective import Objective
@@ -85,6 +86,44 @@ def objective_of(
     )
 
 
+def with_groups(
+    objective: Objective, feature_groups: Any, features: int, multi_task: bool = False
+) -> Objective:
+    """The same, with these groups of features, and perhaps with targets that share theirs."""
+    if feature_groups is None and not multi_task:
+        return objective
+    if multi_task:
+        require_squared(objective.family, "A multi-task fit")
+    if objective.bounds is not None and multi_task:
+        raise ValueError("A multi-task fit takes neither bounds nor positive=True.")
+    if objective.bounds is not None and not np.isin(objective.bounds, (-np.inf, 0, np.inf)).all():
+        raise ValueError("With feature_groups, bounds can only fix a sign: each is 0 or infinite.")
+    labels = None if feature_groups is None else _group_numbers(feature_groups, features)
+    return replace(objective, feature_groups=labels, multi_task=multi_task)
+
+
+def _group_numbers(feature_groups: Any, features: int) -> Array:
+    """Equal labels get the same number, in the order in which they first appear."""
+    labels = np.asarray(off_device(feature_groups), object)
+    if labels.shape != (features,) or not all(
+        issubclass(kind, Hashable) for kind in set(map(type, labels))
+    ):
+        raise ValueError(
+            f"feature_groups needs one label for each of the {features} features, "
+            "such as [0, 0, 1] or ['age', 'town', 'town']."
+        )
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+    if any(map(_is_missing, numbers)):
+        raise ValueError("feature_groups has a missing label; give each lone feature its own.")
+    return np.fromiter(map(numbers.__getitem__, labels), int, features)
+
+
+def _is_missing(label: Any) -> bool:
+    """None, or a value such as NaN that does not equal itself."""
+    is_itself = label == label  # pandas.NA gives no boolean
+    return label is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
+
+
 def _bounds(options: Options, features: int) -> tuple[Array, Array] | None:
     if options.bounds is None and not options.positive:
         return None
@@ -109,6 +148,8 @@ def descent_of(options: Options, objective: Objective) -> Descent | None:
             raise ValueError(f"learning_rate and patience need a solver among {RULES}.")
         return None
     require_squared(objective.family, f"solver={options.solver!r}")
+    if objective.has_groups:
+        raise ValueError(f'solver="{options.solver}" cannot serve groups or tasks. Use "auto".')
     if options.solver == "gradient" and objective.l1_ratio > 0:
         raise ValueError(
             'solver="gradient" needs a smooth penalty, and the L1 penalty has no gradient '

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shrinkage.checks import checked_count, require_choice
 from shrinkage.data.storage import Array, namespace
 from shrinkage.docstrings import documented, documented_with
 from shrinkage.estimators.arguments import checked_inputs
-from shrinkage.estimators.fitting import run_solver
+from shrinkage.estimators.fitting import run_solver, stretches_until, warn_if_short
 from shrinkage.estimators.options import (
     GRID_ALPHAS,
     Options,
@@ -17,11 +18,13 @@ from shrinkage.estimators.options import (
     descent_of,
     family_of,
     objective_of,
+    with_groups,
 )
 from shrinkage.estimators.prediction import means, predictions
 from shrinkage.families import GAUSSIAN, Family
+from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.grid import default_grid
-from shrinkage.solvers.newton.solver import solver_for
+from shrinkage.solvers.result import Fits
 
 
 @documented_with(
@@ -79,6 +82,9 @@ def path(
     l1_ratio: float = 1.0,
     alphas: ArrayLike = GRID_ALPHAS,
     eps: float | None = None,
+    max_features: int | None = None,
+    feature_groups: ArrayLike | None = None,
+    multi_task: bool = False,
     sample_weight: Any = None,
     offset: Any = None,
     **options: Any,
@@ -93,12 +99,20 @@ def path(
     settings = Options(**options)
     inputs = checked_inputs(X, y, sample_weight, offset, family_of(settings))
     objective, grid = objective_of(settings, inputs.features, l1_ratio), checked_grid(alphas, eps)
+    require_choice("multi_task", multi_task, (True, False))
+    objective = with_groups(objective, feature_groups, inputs.features, multi_task)
+    most = None if max_features is None else checked_count("max_features", max_features, 0)
     dataset = inputs.dataset(settings.fit_intercept, settings.scale)
     solver = solver_for(dataset.problem(), objective)
     grid = default_grid(solver, grid, eps) if isinstance(grid, int) else grid
-    fits, _ = run_solver(solver, grid, descent_of(settings, objective))
+    descent = descent_of(settings, objective)
+    if most is None:
+        fits, _ = run_solver(solver, grid, descent)
+    else:
+        fits = Fits.joined(list(stretches_until(solver, grid, descent, most)))
+        warn_if_short(fits.shortfall, "The fit", descent)
     coefs, intercepts, gaps = (
         values.swapaxes(0, 1) if inputs.y_shape else values[0]
         for values in (fits.full_coefs(), fits.intercepts, fits.gaps)
     )
-    return Path(grid, coefs, intercepts, gaps, inputs.names, inputs.family)
+    return Path(grid[: len(coefs)], coefs, intercepts, gaps, inputs.names, inputs.family)

@@ -15,11 +15,16 @@ from shrinkage.data.problem import DesignProblem, GramProblem
 from shrinkage.data.rows import Batch, gathered
 from shrinkage.data.storage import Array, is_float64, is_sparse
 from shrinkage.docstrings import documented
-from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.inputs import Inputs, require_same_columns
-from shrinkage.estimators.options import checked_alphas, family_of, objective_of, require_squared
-from shrinkage.solvers.newton.solver import solver_for
+from shrinkage.estimators.options import (
+    checked_alphas,
+    family_of,
+    objective_of,
+    require_squared,
+    with_groups,
+)
+from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
 
@@ -42,7 +47,7 @@ class PlainModel(LinearModel):
         offset: Any = None,
     ) -> Self:
         """Fit the model, and return it."""
-        inputs = checked_inputs(X, y, sample_weight, offset, family_of(self))
+        inputs = self._inputs(X, y, sample_weight, offset)
         objective = self._objective(inputs.features)
         solver, moments = self._without_moments(inputs, objective), None
         if solver is None:
@@ -64,12 +69,12 @@ class PlainModel(LinearModel):
             return None
         if (
             not (objective.l1_ratio and objective.is_squared)
-            or inputs.y_shape
+            or (inputs.y_shape and not objective.multi_task)
             or rows.weight is not None
             or not is_float64(rows.X)
         ):
             return None
-        solver = Solver(DesignProblem(rows, self.fit_intercept), objective)
+        solver = solver_for(DesignProblem(rows, self.fit_intercept), objective)
         drawn = solver.share_drawn(checked_alphas("alpha", self.alpha)[0])
         return solver if drawn < costs.FEW_DRAWN else None
 
@@ -85,7 +90,7 @@ class PlainModel(LinearModel):
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None
     ) -> Self:
         """Add rows. The model becomes the one that `fit` gives on all the rows so far."""
-        inputs = checked_inputs(X, y, sample_weight, offset)
+        inputs = self._inputs(X, y, sample_weight, offset)
         objective, ranges = self._objective(inputs.features), self.scale == "minmax"
         if self.scale == "robust":
             raise ValueError(
@@ -112,7 +117,7 @@ class PlainModel(LinearModel):
         moments = merged([earlier, new])
         if moments is None:
             raise ValueError(NO_ROWS)
-        self._solve(Solver(GramProblem(moments, self.fit_intercept), objective), inputs)
+        self._solve(solver_for(GramProblem(moments, self.fit_intercept), objective), inputs)
         self._seen, self._incremental = moments, True
         return self
 
@@ -164,10 +169,15 @@ class Ridge(PlainModel):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class L1Model(PlainModel):
+    feature_groups: ArrayLike | None = None
     warm_start: bool = False
     # Accepted so that scikit-learn scripts run. They cannot change an exact answer.
     precompute: Any = False
     selection: str = "cyclic"
+
+    def _objective(self, features: int) -> Objective:
+        objective = super()._objective(features)
+        return with_groups(objective, self.feature_groups, features, self._multi_task)
 
 
 @documented

@@ -17,8 +17,8 @@ from shrinkage.estimators.options import checked_alphas, family_of
 from shrinkage.estimators.plain import PlainModel
 from shrinkage.estimators.splitting import DEFAULT_FOLDS, cross_validation_of
 from shrinkage.selection.tuning import Candidate, choose, tune
+from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.grid import log_uniform
-from shrinkage.solvers.newton.solver import solver_for
 
 LISTS = {"l1_ratio": "The shares of L1 penalty to try.", "scale": "The scalings to try."}
 COLUMNS = ("alpha", "l1_ratio", "scale", "mse", "standard_error")

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from shrinkage.checks import require_choice
 from shrinkage.data.storage import Array
 from shrinkage.docstrings import documented
-from shrinkage.estimators.arguments import checked_inputs
 from shrinkage.estimators.base import LinearModel
 from shrinkage.estimators.fitting import warn_if_short
 from shrinkage.estimators.inputs import Inputs
@@ -18,7 +17,6 @@ from shrinkage.estimators.options import (
     GRID_ALPHAS,
     checked_grid,
     descent_of,
-    family_of,
     objective_of,
     require_squared,
 )
@@ -28,8 +26,8 @@ from shrinkage.selection.cross_validation import Measure
 from shrinkage.selection.curve import EVERYTHING, ChoiceRule, Curve, View
 from shrinkage.selection.foldless import METHODS, Foldless
 from shrinkage.selection.tuning import Candidate, Choice, Judge, choose, tune
+from shrinkage.solvers.choice import ready_solvers
 from shrinkage.solvers.grid import default_grid
-from shrinkage.solvers.newton.solver import ready_solvers
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.solve import Solver
 
@@ -49,7 +47,10 @@ class TunedModel(LinearModel):
 
     def _objectives(self, features: int) -> list[Objective]:
         """The penalties to choose among."""
-        return [objective_of(self, features, 1.0)]
+        return [self._objective(features, 1.0)]
+
+    def _objective(self, features: int, l1_ratio: float) -> Objective:
+        return objective_of(self, features, l1_ratio)
 
     def _grid(self) -> Array | int:
         """The caller's alphas in decreasing order, or how many to take from the data."""
@@ -64,7 +65,7 @@ class TunedModel(LinearModel):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, offset: Any = None
     ) -> Self:
         """Choose alpha, fit all rows with it, and return the model."""
-        inputs = checked_inputs(X, y, sample_weight, offset, family_of(self))
+        inputs = self._inputs(X, y, sample_weight, offset)
         solvers, (curves,) = self._tune(inputs, y, groups, self.cv)
         choice = choose(curves, self.rule)
         solver = solvers[choice.candidate]
@@ -106,7 +107,10 @@ class TunedModel(LinearModel):
         self, cv: str, objectives: list[Objective], groups: Any, measure: Measure | None
     ) -> None:
         require_squared(objectives[0].family, f"cv={cv!r}")
-        if groups is not None or any(o.gamma < 1 or callable(o.penalty_factor) for o in objectives):
+        needs_folds = (
+            o.gamma < 1 or callable(o.penalty_factor) or o.has_groups for o in objectives
+        )
+        if groups is not None or any(needs_folds):
             raise ValueError(
                 f"cv={cv!r} cannot serve groups or this model; give a number of folds."
             )

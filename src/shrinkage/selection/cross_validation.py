@@ -18,6 +18,7 @@ from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.selection.folds import Folds, Split
 from shrinkage.selection.headroom import error_within_reach, least_squares_error
 from shrinkage.selection.tuning import CHEAP_DECADES, Candidate
+from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.result import Fits, Solution
 from shrinkage.solvers.solve import Solver
 from shrinkage.solvers.tolerances import JITTER, TRUSTED_CONDITION
@@ -113,7 +114,7 @@ def fitted_paths(
         else:
             groups.append([candidate])
     for group in groups:
-        solver = Solver(problem, replace(group[0].objective, gamma=1.0))
+        solver = solver_for(problem, replace(group[0].objective, gamma=1.0))
         objective = group[0].objective
         alphas, (start, above) = group[0].alphas, progress.weakest.get(id(objective), (None, 0.0))
         solution = solver.solve(alphas, start, above)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shrinkage.data.problem import Problem
+from shrinkage.data.problem import LeastSquares
 from shrinkage.data.storage import ALL, Array, Index, blocks_of
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import HALF_PRECISION, NEGLIGIBLE_GAP, ROUNDING
@@ -36,21 +36,25 @@ def rounding_bound(coefs: Array, y_unit: Array | float) -> Array:
 
 
 def certify(
-    problem: Problem,
+    problem: LeastSquares,
     penalty: Penalty,
     alphas: Array,
     index: Index,
     coefs: Array,
     target: int | Array,
+    enough: float = 0.0,
 ) -> Certificate:
-    """Judge one fit per alpha. `coefs` covers `index`, which must hold every free column."""
+    """Judge one fit per alpha. `coefs` covers `index`, which must hold every free column.
+
+    If the gaps are small `enough`, no time is spent on finding out whether the fits are exact.
+    """
     corr, mean_square = problem.residuals(index, coefs, target)
     inner, y_unit = penalty.take(index), problem.y_unit[target]
     pull = inner.pull(coefs, corr[:, index], alphas[:, None])
     entry = _entry_outside(penalty, corr, index)
     gaps = duality_gap(inner, alphas, coefs, pull, mean_square, entry)
     exact = gaps <= np.minimum(NEGLIGIBLE_GAP * y_unit**2, SMALL_BESIDE_ERROR * mean_square)
-    if not exact.all():
+    if not (exact | (gaps < enough)).all():
         # Rounding swamps the gap when a penalty is at or near zero. Allow for it and look again.
         bound = rounding_bound(coefs, y_unit)[:, None]
         entry = _entry_outside(penalty, corr, index, bound)

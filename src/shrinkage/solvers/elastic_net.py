@@ -33,13 +33,8 @@ class NetPenalty(Penalty):
     def norm(self, coefs: Array) -> Array:
         return np.abs(coefs) @ self.l1
 
-    def change(self, old: Array, new: Array) -> Array:
-        """value(new) − value(old), without losing a small difference to rounding."""
-        return (np.abs(new) - np.abs(old)) @ self.l1 + ((new - old) * (new + old)) @ self.l2 / 2
-
-    @property
-    def in_norm(self) -> Array:
-        return self.l1 > 0
+    def norm_change(self, old: Array, new: Array) -> Array:
+        return (np.abs(new) - np.abs(old)) @ self.l1
 
     def thresholded(self, point: Array, step: Array | float) -> Array:
         return soft_threshold(point, step * self.l1)
@@ -60,10 +55,7 @@ class NetPenalty(Penalty):
         return np.where(coefs == 0, soft_threshold(pull, l1), pull - np.copysign(l1, coefs))
 
     def take(self, index: Index) -> Self:
-        if index is ALL:
-            return self
-        bounds = self.bounds and (self.bounds[0][index], self.bounds[1][index])
-        return type(self)(self.l1[index], self.l2[index], bounds)
+        return self if index is ALL else type(self)(*self._parts(index))
 
     def confine(self, coefs: Array, signs: Array) -> Array:
         """A coefficient that has crossed its kink goes back to zero."""
@@ -78,12 +70,6 @@ class NetPenalty(Penalty):
         pull = np.where(coefs <= self.bounds[0], np.maximum(pull, balance), pull)
         return np.where(coefs >= self.bounds[1], np.minimum(pull, balance), pull)
 
-    def active_signs(self, coefs: Array) -> Array:
-        """The signs of the coefficients that are held neither at zero nor at a bound; else 0."""
-        if self.bounds is None:
-            return np.sign(coefs)
-        return np.sign(coefs) * ((self.bounds[0] < coefs) & (coefs < self.bounds[1]))
-
     @property
     def piecewise_linear(self) -> bool:
         """Whether this is a lasso whose only bounds, if any, keep penalised features positive."""
@@ -96,13 +82,4 @@ class NetPenalty(Penalty):
         return bool((simple_lower & (upper == np.inf)).all())
 
     def with_free_column(self) -> Self:
-        """The same, and one more coefficient that has neither penalty nor bounds."""
-        bounds = self.bounds and (
-            np.append(self.bounds[0], -np.inf),
-            np.append(self.bounds[1], np.inf),
-        )
-        return type(self)(np.append(self.l1, 0), np.append(self.l2, 0), bounds)
-
-    def repeated(self, count: int) -> Self:
-        """The same for each of several outputs, whose coefficients follow one another."""
-        return self if count == 1 else self.take(np.tile(np.arange(len(self.l1)), count))
+        return type(self)(*self._parts_with_free_column())

@@ -1,6 +1,7 @@
 """Solve one target on a working set of columns, by the method that suits its size and penalty.
 
-FISTA            a set too large to pivot on, very sparse X, or a penalty of another kind
+FISTA            a set too large to factorise, very sparse X, or a penalty of another kind
+splitting        else groups or several tasks
 homotopy         else the lasso, from an optimum
 block pivoting   else: the elastic net, bounds, or a warm start
 """
@@ -10,14 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from shrinkage import costs
-from shrinkage.data.problem import Problem
+from shrinkage.data.problem import LeastSquares
 from shrinkage.data.storage import ALL, Array, Index
 from shrinkage.solvers.active_set import solve_by_active_set
+from shrinkage.solvers.aims import SmallGap
 from shrinkage.solvers.block_pivoting import BlockPivoting
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.fista import Fista
+from shrinkage.solvers.groups.penalty import GroupPenalty
+from shrinkage.solvers.groups.quadratic import group_path
+from shrinkage.solvers.groups.splitting import Splitting, Tuning
 from shrinkage.solvers.homotopy import follow_path
 from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.screening import FOR_CHEAP_COLUMNS, FOR_PIVOTS, FOR_STACKS, Appetite
 from shrinkage.solvers.systems import ActiveSystems
 from shrinkage.solvers.tableau import Tableau
 from shrinkage.solvers.tolerances import NEGLIGIBLE_GAP
@@ -27,7 +33,7 @@ from shrinkage.solvers.tolerances import NEGLIGIBLE_GAP
 class Engine:
     """Call `work_on`, then `solve`. A tableau is carried from one working set to the next."""
 
-    problem: Problem
+    problem: LeastSquares
     whole_penalty: Penalty
     target: int
     tol: float
@@ -42,14 +48,16 @@ class Engine:
             isinstance(penalty, NetPenalty) and penalty.piecewise_linear and not self.warm
         )
         self.cheap_products = problem.sparse and costs.has_cheap_products(
-            problem.count, problem.features, problem.entries
+            problem.count, problem.features // penalty.tasks, problem.entries
         )
+        self._tuning = Tuning()
         self.index: Index = ALL
         self._tableau: Tableau | None = None
 
     def work_on(self, index: Index) -> None:
         """Make these columns the working set; also those that the kept tableau has active."""
         size = self.problem.features if isinstance(index, slice) else len(index)
+        size //= self.whole_penalty.tasks
         cheaper_to_iterate = self.cheap_products and size > costs.SPARSE_TABLEAU
         self.iterative = cheaper_to_iterate or not self._could_pivot(size)
         if self.iterative or (self._tableau and not self._tableau.worth_keeping):
@@ -75,10 +83,25 @@ class Engine:
         )
 
     def _could_pivot(self, size: int) -> bool:
-        ridged = bool(self.whole_penalty.l2.any())
-        return isinstance(self.whole_penalty, NetPenalty) and costs.allows_pivoting(
-            self.problem.count, size, ridged
+        problem, penalty = self.problem, self.whole_penalty
+        if isinstance(penalty, GroupPenalty):
+            return costs.allows_pivoting(problem.count, size, not problem.sparse)
+        ridged = bool(penalty.l2.any())
+        return isinstance(penalty, NetPenalty) and costs.allows_pivoting(
+            problem.count, size, ridged
         )
+
+    @property
+    def appetite(self) -> Appetite:
+        if self.cheap_products:
+            return FOR_CHEAP_COLUMNS
+        return FOR_STACKS if isinstance(self.whole_penalty, GroupPenalty) else FOR_PIVOTS
+
+    @property
+    def enough(self) -> float:
+        """The gap at which the present method stops; 0 if it is a direct one."""
+        is_direct = isinstance(self.penalty, NetPenalty) and not self.iterative
+        return 0.0 if is_direct else self.tol * self.y_unit**2
 
     def solve(self, alphas: Array, above: float, start: Array) -> tuple[Array, int]:
         """Coefficients on the working set, from the optimum at the alpha `above`; and the steps."""
@@ -87,6 +110,10 @@ class Engine:
             return np.tile(start, (len(alphas), 1)), 0
         if self.iterative and (found := self._iterate(alphas, above, start)) is not None:
             return found
+        if isinstance(penalty, GroupPenalty):
+            splitting = Splitting(self.columns, penalty, self._tuning)
+            coefs = group_path(splitting, self._aim(alphas), xy, start, self.max_iter)
+            return coefs, splitting.steps
         assert isinstance(penalty, NetPenalty)
         if self.by_homotopy:
             self._tableau = self._tableau or Tableau(self.columns, len(xy))
@@ -95,14 +122,18 @@ class Engine:
         pivoting = BlockPivoting(systems, xy, penalty, self.y_unit)
         return pivoting.path(alphas, above, start), pivoting.rounds
 
+    def _aim(self, alphas: Array) -> SmallGap:
+        return SmallGap(self.penalty, alphas, self.xy, self.y_unit, self.tol)
+
     def _iterate(self, alphas: Array, above: float, start: Array) -> tuple[Array, int] | None:
         """FISTA's answer; or None, for good, once it has proved slower than pivoting would be."""
-        on_trial, limit = self._could_pivot(len(start)), self.max_iter
+        size = len(start) // self.penalty.tasks
+        on_trial, limit = self._could_pivot(size), self.max_iter
         if on_trial:
             stride = np.log(above / alphas[-1]) / len(alphas) if 0 < alphas[-1] < above else 1
-            limit = costs.trial_steps(len(start), stride, self.by_homotopy)
-        fista = Fista(self.columns, self.xy, self.penalty, self.y_unit, self.tol)
-        coefs = fista.path(alphas, start, limit, give_up=on_trial)
+            limit = costs.trial_steps(size, stride, self.by_homotopy)
+        fista = Fista(self.columns.times, self.xy, self._aim(alphas), self.y_unit)
+        coefs = fista.path(start, limit, give_up=on_trial)
         if coefs is None:
             self.iterative = self.cheap_products = False
             return None
@@ -129,7 +160,7 @@ class Engine:
 
     def support(self, coefs: Array) -> tuple[Index, Array]:
         """The columns that are active at some alpha or outside the norm, and their coefficients."""
-        used = (coefs.any(0) | ~self.penalty.in_norm).nonzero()[0]
+        used = self.penalty.whole((coefs.any(0) | ~self.penalty.in_norm).nonzero()[0])
         if isinstance(self.index, slice):
             return (ALL, coefs) if 2 * len(used) > coefs.shape[1] else (used, coefs[:, used])
         return self.index[used], coefs[:, used]

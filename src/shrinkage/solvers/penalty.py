@@ -11,8 +11,11 @@ import numpy as np
 
 from shrinkage.data.storage import Array, Index
 
+Parts = tuple[Array, Array, tuple[Array, Array] | None]  # l1, l2 and the bounds
+
 
 class Penalty(ABC):
+    l1: Array  # each column's weight in the norm
     l2: Array
     bounds: tuple[Array, Array] | None
 
@@ -20,14 +23,13 @@ class Penalty(ABC):
     def norm(self, coefs: Array) -> Array:
         """The part of the penalty that has a kink at zero, and so gives exact zeros."""
 
-    @property
     @abstractmethod
-    def in_norm(self) -> Array:
-        """Which columns the norm bears on."""
+    def norm_change(self, old: Array, new: Array) -> Array:
+        """norm(new) − norm(old), without losing a small difference to rounding."""
 
     @abstractmethod
     def thresholded(self, point: Array, step: Array | float) -> Array:
-        """The w that minimises step · norm(w) + |w − point|² / 2."""
+        """The w that minimises norm(w) + Σ (w − point)² / 2 step. Steps go with 1 / units²."""
 
     @abstractmethod
     def dual_norms(self, pull: Array, allowance: Array | None = None) -> Array:
@@ -44,6 +46,33 @@ class Penalty(ABC):
     def take(self, index: Index) -> Self:
         """The penalty on some of the columns."""
 
+    @abstractmethod
+    def with_free_column(self) -> Self:
+        """The same, and one more coefficient that has neither penalty nor bounds."""
+
+    def repeated(self, count: int) -> Self:
+        """The same for each of several outputs, whose coefficients follow one another."""
+        return self if count == 1 else self.take(np.tile(np.arange(len(self.l1)), count))
+
+    def whole(self, index: Array) -> Array:
+        """These columns, and all that the norm cannot judge apart from them."""
+        return index
+
+    @property
+    def tasks(self) -> int:
+        """How many targets' coefficients follow one another, over the same columns."""
+        return 1
+
+    @property
+    def units(self) -> Array | float:
+        """Steps must go with the inverse of their squares, for `thresholded` to be exact."""
+        return 1.0
+
+    @property
+    def in_norm(self) -> Array:
+        """Which columns the norm bears on."""
+        return self.l1 > 0
+
     @property
     def free(self) -> Array:
         """Which columns have no penalty at all."""
@@ -56,12 +85,22 @@ class Penalty(ABC):
         """The penalty at alpha 1."""
         return self.norm(coefs) + self.ridge(coefs)
 
+    def change(self, old: Array, new: Array) -> Array:
+        """value(new) − value(old), without losing a small difference to rounding."""
+        return self.norm_change(old, new) + ((new - old) * (new + old)) @ self.l2 / 2
+
     def proximal(self, point: Array, step: Array | float) -> Array:
         """The w within bounds that minimises step · value(w) + |w − point|² / 2."""
         return self.clip(self.thresholded(point, step) / (1 + step * self.l2))
 
     def clip(self, coefs: Array) -> Array:
         return coefs if self.bounds is None else np.clip(coefs, *self.bounds)
+
+    def active_signs(self, coefs: Array) -> Array:
+        """The signs of the coefficients that are held neither at zero nor at a bound; else 0."""
+        if self.bounds is None:
+            return np.sign(coefs)
+        return np.sign(coefs) * ((self.bounds[0] < coefs) & (coefs < self.bounds[1]))
 
     def confine(self, coefs: Array, signs: Array) -> Array:
         """Coefficients that were carried on from some with these signs, made allowable again."""
@@ -76,3 +115,14 @@ class Penalty(ABC):
         if self.bounds is not None:  # a bound at zero takes up any pull towards it
             corr = np.where(np.where(corr > 0, self.bounds[1] > 0, self.bounds[0] < 0), corr, 0)
         return self.dual_norms(corr, allowance)
+
+    def _parts(self, index: Index) -> Parts:
+        bounds = self.bounds and (self.bounds[0][index], self.bounds[1][index])
+        return self.l1[index], self.l2[index], bounds
+
+    def _parts_with_free_column(self) -> Parts:
+        bounds = self.bounds and (
+            np.append(self.bounds[0], -np.inf),
+            np.append(self.bounds[1], np.inf),
+        )
+        return np.append(self.l1, 0), np.append(self.l2, 0), bounds

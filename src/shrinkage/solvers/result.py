@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from shrinkage.data.prediction import linear_predictor
 from shrinkage.data.storage import ALL, Array, Index, Matrix, to_host, widened
+from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import TINY
 
 
@@ -17,6 +19,11 @@ class Point:
     alpha: float
     coef: Array
     corr: Array  # of each column with the residual
+
+    @classmethod
+    def at_entry(cls, penalty: Penalty, coef: Array, corr: Array) -> "Point":
+        """A fit without penalised features, at the alpha at which the first is about to enter."""
+        return cls(float((penalty.entry_alphas(corr) * penalty.in_norm).max()), coef, corr)
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,7 @@ class Solution:
 
 
 BY_TARGET, BY_ALPHA = 0, 1
+FIELDS_BY_ALPHA = ("coefs", "intercepts", "gaps", "certified", "steps")  # of `Fits`
 
 
 def joined(solutions: Sequence[Solution], features: int, axis: int) -> Solution:
@@ -84,11 +92,24 @@ class Fits:
     def full_coefs(self) -> Array:
         return widened(self.coefs, self.index, self.features)
 
+    def take(self, places: Index) -> "Fits":
+        """The fits at some of the alphas."""
+        own = {name: getattr(self, name)[:, places] for name in FIELDS_BY_ALPHA}
+        return replace(self, losses=None, **own)
+
+    @classmethod
+    def joined(cls, stretches: Sequence["Fits"]) -> "Fits":
+        """Those of one path, one after another."""
+        whole = [replace(each, index=ALL, coefs=each.full_coefs()) for each in stretches]
+        own: dict[str, Any] = {
+            name: np.concatenate([getattr(each, name) for each in whole], BY_ALPHA)
+            for name in FIELDS_BY_ALPHA
+        }
+        return replace(whole[0], losses=None, **own)
+
     def at(self, place: int) -> "Fits":
         """The fits at one of the alphas."""
-        by_alpha = ("coefs", "intercepts", "gaps", "certified", "steps")
-        own = {name: getattr(self, name)[:, [place]] for name in by_alpha}
-        return replace(self, losses=None, **own)
+        return self.take(np.array([place]))
 
     def with_intercepts(self) -> Array:
         """By alpha and target: every feature's slope, and then the intercept."""

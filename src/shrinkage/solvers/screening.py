@@ -3,6 +3,8 @@
 A wrong forecast costs time and nothing else: the certificate checks every column afterwards.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shrinkage.costs import SPARE
@@ -13,16 +15,28 @@ from shrinkage.solvers.result import Point
 CLOSE = 0.85  # of its penalty: a column with this much correlation is held ready
 LEAST_APPROACH = 1e-3  # keeps a column that runs parallel to its penalty from dividing by zero
 SMALL_SET = 3 * SPARE  # a run on fewer columns costs little, even if it fails
-ACTIVE_GROWTH = 1 / 3  # of the active columns: room for newcomers, beyond the spare ones
 # A run takes alpha down to between these shares of its last value. Forecasts are gloomy for
 # correlated columns, so even a run that looks hopeless is tried some way.
-DEEPEST, SHALLOWEST_SMALL, SHALLOWEST_LARGE = 0.35, 0.55, 0.75
+DEEPEST, SHALLOWEST_SMALL = 0.35, 0.55
+
+
+class Appetite(NamedTuple):
+    """How large a working set, and how long a run, suit a method."""
+
+    spare: int  # columns, beyond the active ones
+    growth: float  # of the active columns: room for newcomers, beyond the spare ones
+    shallowest: float  # as above, for a set that is not small
+
+
+FOR_PIVOTS, FOR_CHEAP_COLUMNS = Appetite(SPARE, 1 / 3, 0.75), Appetite(SPARE, 1, 0.75)
+FOR_STACKS = Appetite(2 * SPARE, 1.5, 0.5)  # they soon set idle columns aside by themselves
 
 
 def entry_forecast(penalty: Penalty, before: Point, now: Point, missed: Array) -> Array:
     """The alpha at which each column would come close to entering, if its trend went on.
 
     It is infinite for the columns that the set must hold: the active, and those `missed`.
+    Several tasks share one forecast.
     """
     at_now = at_zero = penalty.entry_alphas(now.corr)
     approach: Array | float = CLOSE
@@ -36,21 +50,21 @@ def entry_forecast(penalty: Penalty, before: Point, now: Point, missed: Array) -
     due = at_now / CLOSE
     entry_alphas = np.where(due > now.alpha, due, np.minimum(at_zero / approach, now.alpha))
     entry_alphas[(now.coef != 0) | ~penalty.in_norm] = entry_alphas[missed] = np.inf
-    return entry_alphas
+    return entry_alphas if penalty.tasks == 1 else entry_alphas.reshape(penalty.tasks, -1).max(0)
 
 
 def likely_columns(
-    entry_alphas: Array, now: Point, last: float, cheap: bool
+    entry_alphas: Array, now: Point, last: float, appetite: Appetite
 ) -> tuple[Array, float]:
     """A working set, and the alpha down to which it is expected to serve.
 
-    `last` is the last alpha that is wanted. `cheap` columns are held more generously.
+    `last` is the last alpha that is wanted.
     """
     held = int(np.count_nonzero(entry_alphas == np.inf))
-    size = min(len(entry_alphas), held + SPARE + (held if cheap else int(ACTIVE_GROWTH * held)))
+    size = min(len(entry_alphas), held + appetite.spare + int(appetite.growth * held))
     index = np.argpartition(entry_alphas, -size)[-size:]
     first_left_out = entry_alphas[index[0]]
-    shallowest = SHALLOWEST_SMALL if size < SMALL_SET else SHALLOWEST_LARGE
+    shallowest = SHALLOWEST_SMALL if size < SMALL_SET else appetite.shallowest
     reach = min(max(first_left_out, DEEPEST * now.alpha), shallowest * now.alpha)
     if size > SMALL_SET:  # a large set is worth trimming to what this run needs
         size = min(size, max(held + SPARE, int(np.count_nonzero(entry_alphas >= max(reach, last)))))

@@ -3,7 +3,7 @@
 Z is X with unit-variance columns. A `Problem` holds what is known of Z and y, an `Objective` holds
 the caller's options, and `penalised` turns those into the `Penalty`. For the lasso and elastic net:
 
-    Solver.solve → solve_path (working sets) → Engine (homotopy, block pivoting or FISTA) → certify
+    Solver.solve → solve_path (working sets) → Engine (homotopy, block pivoting, ...) → certify
 
 Throughout, `xy` is Z'y and `corr` is Z' times a residual: correlations, but in the units of y. The
 `pull` on a coefficient is its `corr` less the ridge's gradient. A fit is `exact` if it is optimal
@@ -17,13 +17,14 @@ import numpy as np
 
 from shrinkage import costs
 from shrinkage.data.level_problem import LevelProblem
-from shrinkage.data.problem import Problem
+from shrinkage.data.problem import LeastSquares, Problem
 from shrinkage.data.storage import ALL, EPS, Array, Index
 from shrinkage.solvers.certificate import certify
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.elimination import eliminate_path
 from shrinkage.solvers.engine import Engine
 from shrinkage.solvers.objective import Objective, penalised
+from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.relaxation import blend, refit
 from shrinkage.solvers.result import BY_ALPHA, BY_TARGET, Fits, Point, Solution, joined
 from shrinkage.solvers.ridge import RidgeSolver
@@ -69,14 +70,22 @@ class Solver:
 
     def share_drawn(self, alpha: float) -> float:
         """The share of the columns that are pulled to enter the null model at this alpha."""
-        return float(np.mean(self.penalty.entry_alphas(self.null_points[0].corr) >= alpha))
+        _, penalty = self._posed
+        return float(np.mean(penalty.entry_alphas(self.null_points[0].corr) >= alpha))
 
     def fits(self, alphas: Array, start: Array | None = None) -> Fits:
         """The answer in the caller's units. So is a warm `start`, a row for each target."""
+        return self._fits(alphas, start, 0.0)
+
+    def onward(self, alphas: Array, above: float, earlier: Fits) -> Fits:
+        """The same, where the path goes on from earlier fits whose last alpha was `above`."""
+        return self._fits(alphas, earlier.at(-1).full_coefs()[:, 0], above)
+
+    def _fits(self, alphas: Array, start: Array | None, above: float) -> Fits:
         if start is not None:
             inverse = self.problem.inverse_unit
             start = np.divide(start, inverse, out=np.zeros(start.shape), where=inverse > 0)
-        return self.relaxed(self.solve(alphas, start), [self.objective.gamma])[0]
+        return self.relaxed(self.solve(alphas, start, above), [self.objective.gamma])[0]
 
     def solve(self, alphas: Array, start: Array | None = None, above: float = 0.0) -> Solution:
         """The answer on unit-variance columns, perhaps from a warm start near the first alpha's.
@@ -86,10 +95,7 @@ class Solver:
         if (by_elimination := self._by_elimination(alphas)) is not None:
             return by_elimination
         targets = np.arange(self.problem.targets)
-        penalises = alphas.any() and (
-            self.objective.penalty_factor is None or not self.penalty.free.all()
-        )
-        if self.is_ridge or not (penalises or self.penalty.bounds):
+        if self._is_linear_system(alphas):
             return self._least_squares(alphas, targets)
         paths = [
             self._path(
@@ -109,9 +115,17 @@ class Solver:
         refitted = refit(self.problem, self.penalty, solution)
         return [self.in_callers_units(blend(solution, refitted, gamma)) for gamma in gammas]
 
+    def _is_linear_system(self, alphas: Array) -> bool:
+        penalises = alphas.any() and (
+            self.objective.penalty_factor is None or not self.penalty.free.all()
+        )
+        return self.is_ridge or not (penalises or self.penalty.bounds)
+
     def _by_elimination(self, alphas: Array) -> Solution | None:
         """The solution for a table with many levels, if that method applies and is certified."""
         problem, penalty = self.problem, self.penalty
+        if not isinstance(penalty, NetPenalty):
+            return None
         if not (isinstance(problem, LevelProblem) and alphas.all() and problem.y_unit.item()):
             return None
         if problem.features - problem.columns.layout.largest > costs.MOST_BESIDE_LEVELS:
@@ -127,22 +141,28 @@ class Solver:
 
     def _path(self, alphas: Array, target: int, start: Array | None, above: float) -> Solution:
         """Alpha 0 is least squares, unless there are bounds."""
-        problem, penalty = self.problem, self.penalty
-        count = len(alphas) if penalty.bounds else int(np.count_nonzero(alphas))
-        point, parts = self.null_points[target], []
-        warm = False
+        count = len(alphas) if self.penalty.bounds else int(np.count_nonzero(alphas))
+        parts = [self._penalised_path(alphas[:count], target, start, above)] if count else []
+        if count < len(alphas):
+            parts.append(self._least_squares(alphas[count:], np.array([target])))
+        return joined(parts, self.problem.features, BY_ALPHA)
+
+    @property
+    def _posed(self) -> tuple[LeastSquares, Penalty]:
+        """What the engine is given."""
+        return self.problem, self.penalty
+
+    def _penalised_path(
+        self, alphas: Array, target: int, start: Array | None, above: float
+    ) -> Solution:
+        (problem, penalty), point, warm = self._posed, self.null_points[target], False
         if start is not None and 0 < (above or alphas[0]) < point.alpha:
             coef, warm = penalty.clip(start), not above
             corr = problem.residuals(ALL, coef[None], target)[0][0]
             point = Point(above or alphas[0], coef, corr)
-        if count:
-            engine = Engine(
-                problem, penalty, target, self.objective.tol, self.max_iter, count > 1, warm
-            )
-            parts.append(solve_path(engine, alphas[:count], point))
-        if count < len(alphas):
-            parts.append(self._least_squares(alphas[count:], np.array([target])))
-        return joined(parts, problem.features, BY_ALPHA)
+        tol, many_alphas = self.objective.tol, len(alphas) > 1
+        engine = Engine(problem, penalty, target, tol, self.max_iter, many_alphas, warm)
+        return solve_path(engine, alphas, point)
 
     def _least_squares(self, alphas: Array, targets: Array) -> Solution:
         """Ridge, or any penalty at alpha 0, for all the targets in one go."""

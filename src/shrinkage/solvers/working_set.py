@@ -9,7 +9,8 @@ next wanted alpha is too far for one run, a *rung* on the way is solved, and lef
 import numpy as np
 
 from shrinkage import costs
-from shrinkage.data.problem import GramProblem, Problem
+from shrinkage.data.columns import GramColumns
+from shrinkage.data.problem import LeastSquares
 from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.certificate import Certificate, certify, rounding_bound
@@ -26,7 +27,7 @@ TREND_ALPHAS = 3  # a column's trend is measured over this many steps back
 MISSED_SHARE = 1 / 4  # of a working set: a long step makes most columns look missed, and few are
 
 
-def null_point(problem: Problem, penalty: Penalty, target: int) -> Point:
+def null_point(problem: LeastSquares, penalty: Penalty, target: int) -> Point:
     """Where the path starts: only free features are fitted, and the first other is about to be."""
     corr, coef = problem.xy[target], penalty.clip(np.zeros(problem.features))
     nonzero = (penalty.free | (coef != 0)).nonzero()[0]  # free, or kept from zero by a bound
@@ -42,7 +43,7 @@ def null_point(problem: Problem, penalty: Penalty, target: int) -> Point:
         )
         corr = problem.residuals(nonzero, coef[nonzero][None], target)[0][0]
         corr *= np.abs(corr) > rounding_bound(coef, y_unit)
-    return Point(float((penalty.entry_alphas(corr) * penalty.in_norm).max()), coef, corr)
+    return Point.at_entry(penalty, coef, corr)
 
 
 def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:
@@ -54,12 +55,12 @@ def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:
     runs, remaining, missed = [], alphas, NO_COLUMNS
     while len(remaining):
         entry_alphas = entry_forecast(engine.whole_penalty, before, now, missed)
-        index, reach = likely_columns(entry_alphas, now, alphas[-1], engine.cheap_products)
+        index, reach = likely_columns(entry_alphas, now, alphas[-1], engine.appetite)
         reach = reach if now.alpha > DEEPEST_RUNG * start.alpha else 0
         wanted = remaining[remaining >= reach]
         run = wanted if len(wanted) else np.array([reach])  # a rung
 
-        engine.work_on(index)
+        engine.work_on(engine.whole_penalty.whole(index))
         solution, certificate = _solve_run(engine, run, now)
         left_out = _wrongly_left_out(engine, certificate, run)
         kept_count = int(left_out.any(1).argmax()) if left_out.any() else len(run)
@@ -75,12 +76,10 @@ def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:
 
 
 def _worth_screening(engine: Engine) -> bool:
-    problem = engine.problem
-    if not engine.whole_penalty.in_norm.any():
-        return False
-    if isinstance(problem, GramProblem):
-        return costs.screens_gram(problem.features)
-    return costs.screens_rows(problem.features)
+    problem, penalty = engine.problem, engine.whole_penalty
+    is_tall = isinstance(problem.columns.of_one_task, GramColumns)
+    pays = costs.screens_gram if is_tall else costs.screens_rows
+    return bool(penalty.in_norm.any()) and pays(problem.features // penalty.tasks)
 
 
 def _solve_run(engine: Engine, alphas: Array, start: Point) -> tuple[Solution, Certificate]:
@@ -99,7 +98,8 @@ def _with_certificate(
     engine: Engine, alphas: Array, coefs: Array, steps: int
 ) -> tuple[Solution, Certificate]:
     index, used = engine.support(coefs)
-    certificate = certify(engine.problem, engine.whole_penalty, alphas, index, used, engine.target)
+    problem, penalty = engine.problem, engine.whole_penalty
+    certificate = certify(problem, penalty, alphas, index, used, engine.target, engine.enough)
     return Solution.of_one(index, used, certificate.gaps, certificate.exact, steps), certificate
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,15 +11,16 @@ from shrinkage.data.problem import Problem
 from shrinkage.data.scaling import SCALES, Scale
 from shrinkage.data.storage import Array
 from shrinkage.estimators.options import Options, descent_of, objective_of
-from shrinkage.families import GAUSSIAN, Family
+from shrinkage.families import GAUSSIAN
 from shrinkage.selection.adaptive import adaptive_factors
 from shrinkage.selection.tuning import Candidate
+from shrinkage.solvers.choice import ready_solvers
 from shrinkage.solvers.descent import Descent
 from shrinkage.solvers.grid import default_grid, geometric, log_uniform
-from shrinkage.solvers.newton.solver import ready_solvers
 from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.relaxation import GAMMAS
 from shrinkage.solvers.solve import Solver
+from shrinkage.tables.schema import Schema
 from shrinkage.workflow.settings import ModelName, Settings
 
 COMPARED: list[ModelName] = ["ridge", "lasso", "elastic-net"]
@@ -40,10 +42,10 @@ class Lineup:
 
     @classmethod
     def of(
-        cls, settings: Settings, family: Family, width: int, auto: Sequence[ModelName] = COMPARED
+        cls, settings: Settings, schema: Schema, auto: Sequence[ModelName] = COMPARED
     ) -> "Lineup":
         """`auto` are the models to compare if none is named."""
-        objectives: list[Objective] = []
+        family, objectives = schema.target.loss, list[Objective]()
         places: dict[ModelName, list[int]] = {}
         scales = (
             SCALES if settings.search else [None if settings.scale == "none" else settings.scale]
@@ -57,7 +59,7 @@ class Lineup:
                 max_iter=settings.epochs,
                 patience=settings.patience,
             )
-            for objective in _objectives(model, options, settings, width):
+            for objective in _objectives(model, options, settings, schema):
                 places.setdefault(model, []).append(len(objectives))
                 is_standard = objective.standard_target and family == GAUSSIAN
                 objectives.append(replace(objective, family=family, standard_target=is_standard))
@@ -94,7 +96,10 @@ class Lineup:
         return candidates
 
 
-def _objectives(model: str, options: Options, settings: Settings, width: int) -> list[Objective]:
+def _objectives(
+    model: str, options: Options, settings: Settings, schema: Schema
+) -> list[Objective]:
+    width = len(schema.groups())
     if model == "ridge":
         return [objective_of(options, width, 0.0, summed=True)]
     if model == "elastic-net":
@@ -106,9 +111,22 @@ def _objectives(model: str, options: Options, settings: Settings, width: int) ->
             replace(net, standard_target=tuned, first_of_copies=net.l1_ratio == 1) for net in nets
         ]
     lasso = replace(objective_of(options, width, 1.0), first_of_copies=True)
+    if model == "group-lasso":
+        return [replace(lasso, feature_groups=partial(_by_column, _column_numbers(schema)))]
     if model == "relaxed-lasso":
         return [replace(lasso, gamma=gamma) for gamma in GAMMAS]
     return [replace(lasso, penalty_factor=adaptive_factors) if model == "adaptive-lasso" else lasso]
+
+
+def _column_numbers(schema: Schema) -> Array:
+    """For each feature before the pairs, the place of the input column that it comes from."""
+    places, groups = {name: place for place, name in enumerate(schema.inputs)}, schema.groups()
+    return np.array([places[name] for (name,) in groups[: len(groups) - len(schema.pairs)]])
+
+
+def _by_column(numbers: Array, problem: Problem) -> Array:
+    """Pairs are picked one by one, so each is a group of its own."""
+    return np.append(numbers, np.arange(len(numbers), problem.features))
 
 
 def _on_grid(solver: Solver) -> Candidate:

@@ -15,7 +15,7 @@ from msgspec import structs
 
 from shrinkage.data.rows import in_sample
 from shrinkage.selection.deviance_validation import predictors_on, row_deviances
-from shrinkage.solvers.newton.solver import solver_for
+from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.newton.stack import NoOptimum
 from shrinkage.tables.columns import Number, Quantity
 from shrinkage.tables.encoding import Encoder

@@ -90,7 +90,9 @@ class FileSettings:
         return ReadOptions(not self.no_header, self.encoding, separator, sheet)
 
 
-ModelName = Literal["auto", "ridge", "lasso", "elastic-net", "relaxed-lasso", "adaptive-lasso"]
+ModelName = Literal[
+    "auto", "ridge", "lasso", "elastic-net", "relaxed-lasso", "adaptive-lasso", "group-lasso"
+]
 Terms = Literal["linear", "curves", "pairs"]
 
 
@@ -218,7 +220,8 @@ class Settings(FileSettings):
 
     def _clashes(self) -> dict[str, object]:
         fixed, unnamed = self.alpha is not None, self.model == "auto"
-        needs_folds = self.model in ("relaxed-lasso", "adaptive-lasso") or self.group or self.time
+        is_special = self.model in ("relaxed-lasso", "adaptive-lasso", "group-lasso")
+        needs_folds = is_special or self.group or self.time
         mixes = unnamed or self.model == "elastic-net"
         linear = self.wanted_terms == "linear"
         has_spread = self.select in ("cv", "loo")

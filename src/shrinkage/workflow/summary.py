@@ -16,7 +16,7 @@ from shrinkage.data.storage import ALL, Array, Matrix
 from shrinkage.estimators.options import Options, objective_of
 from shrinkage.selection.class_sums import ClassSums
 from shrinkage.selection.stability import TALL_FOLDS, stability
-from shrinkage.solvers.newton.solver import solver_for
+from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.objective import Objective
 from shrinkage.tables.basis import usual_range
 from shrinkage.tables.columns import Quantity

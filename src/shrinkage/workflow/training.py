@@ -70,7 +70,7 @@ def train(prepared: Prepared, settings: Settings, runner: Runner) -> Trained:
     """Each outer split's models, and the final ones."""
     sample, target = prepared.profile.sampled, prepared.schema.target
     plan = fold_plan(sample, prepared.profile.rows, target, prepared.fold_column, settings)
-    lineup, outcomes = Lineup.of(settings, target.loss, len(prepared.schema.labels())), []
+    lineup, outcomes = Lineup.of(settings, prepared.schema), []
     for task in _tasks(prepared, plan, settings, runner):
         encoder, folds = Encoder(task.schema), plan.nesting.folds + 1
         dataset = dataset_of(prepared.table, encoder, task.fold_of, folds, lineup.scales)

@@ -11,6 +11,7 @@ import numpy as np
 
 from shrinkage.data.storage import Array
 from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.penalty import Penalty
 
 HOLD = 1e3  # a ridge on the step, on unit variances
 
@@ -21,7 +22,9 @@ class Gauge:
     loose: Array  # by feature: whether only the lasso's penalty settles its slopes
 
     @classmethod
-    def of(cls, penalty: NetPenalty, classes: int) -> "Gauge | None":
+    def of(cls, penalty: Penalty, classes: int) -> "Gauge | None":
+        if not isinstance(penalty, NetPenalty):  # a group's length is curved in that direction
+            return None
         loose = (penalty.in_norm & (penalty.l2 == 0)).reshape(classes, -1)[0]
         return cls(classes, loose) if classes > 1 and loose.any() and not penalty.bounds else None
 

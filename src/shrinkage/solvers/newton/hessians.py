@@ -101,6 +101,11 @@ class Library:
         if len(self.known) > len(places):
             self.known = {place: self.known[place] for place in self._shares(unfinished)[0]}
 
+    def nearest(self, fits: Array) -> Array:
+        """For each of these places, that of the nearest Hessian."""
+        places, shares = self._shares(fits)
+        return np.array(places)[shares.argmax(1)]
+
     def blended(self, fits: Array, index: Index = ALL) -> Array:
         """For each of these places, a blend of the nearest Hessian on each side."""
 

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from shrinkage.data.level_problem import LevelColumns
 from shrinkage.data.levels import Layout, LevelMatrix
 from shrinkage.data.passes import Passes, Question
 from shrinkage.data.rows import Batch, total
@@ -45,6 +46,16 @@ def _sums(frame: Frame, coefs: Array, count: int, batch: Batch) -> Array:
             own[len(others) :, :-1] += scaled(of_levels, weights).T @ Z
             own[len(others) :, -1] += (weights @ of_levels) * inverse_unit
     return sums
+
+
+def as_columns(layout: Layout, hessian: Array) -> LevelColumns:
+    """The Hessian as a Gram matrix that is never written out whole."""
+    from scipy.sparse import diags_array
+
+    others, levels = _places(layout)
+    gram, (across, diagonal) = hessian[: len(others), :-1], np.hsplit(hessian[len(others) :], [-1])
+    overlaps, means = diags_array(diagonal.ravel(), format="csr"), np.zeros(len(levels))
+    return LevelColumns(Layout(others, levels, len(levels)), gram, across, overlaps, means)
 
 
 def eliminated(

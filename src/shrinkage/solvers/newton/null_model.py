@@ -11,6 +11,7 @@ from shrinkage.solvers.newton.path import PathSolver
 from shrinkage.solvers.newton.stack import Goal, Reached, Stack
 from shrinkage.solvers.newton.survey import Survey
 from shrinkage.solvers.objective import Objective
+from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import NEGLIGIBLE_GAP, TINY
 
 MAX_STEPS = 200  # for each alpha, unless the objective says
@@ -24,9 +25,7 @@ class Prepared:
     null: Reached
 
 
-def with_null_model(
-    survey: Survey, on_features: NetPenalty, objective: Objective
-) -> Passes[Prepared]:
+def with_null_model(survey: Survey, on_features: Penalty, objective: Objective) -> Passes[Prepared]:
     """The intercepts and the free features are fitted, and all others held nearest to 0."""
     likelihood, outputs = survey.likelihood, objective.family.outputs
     penalty = on_features.with_free_column().repeated(outputs)
@@ -57,7 +56,7 @@ def with_null_model(
     return Prepared(survey, path, null)
 
 
-def _pinned(penalty: NetPenalty, coefs: Array) -> NetPenalty:
+def _pinned(penalty: Penalty, coefs: Array) -> NetPenalty:
     """No penalty, but bounds that hold each penalised coefficient where it is."""
     lower, upper = (np.where(penalty.free, b, coefs) for b in penalty.bounds or (-np.inf, np.inf))
     return NetPenalty.bounds_only(len(coefs), (lower, upper))

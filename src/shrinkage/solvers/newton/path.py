@@ -14,9 +14,9 @@ import numpy as np
 
 from shrinkage.data.passes import Passes
 from shrinkage.data.storage import Array
-from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.newton.likelihood import Likelihood
 from shrinkage.solvers.newton.stack import Goal, Reached, Stack
+from shrinkage.solvers.penalty import Penalty
 
 STRIDE = 0.45  # an anchor's alpha over the one before, where alphas are closer than that
 ROUGH_STEPS = 30
@@ -54,14 +54,14 @@ class Anchors:
 @dataclass(frozen=True)
 class PathSolver:
     likelihood: Likelihood
-    on_features: NetPenalty  # of one output's slopes
+    on_features: Penalty  # of one output's slopes
     null: Array  # the fit at every alpha from `top` up
     null_corr: Array
     top: float
     goal: Goal
 
     @cached_property
-    def penalty(self) -> NetPenalty:
+    def penalty(self) -> Penalty:
         return self._on_coefs(self.on_features)
 
     @cached_property
@@ -135,7 +135,7 @@ class PathSolver:
                 )
         return runs
 
-    def _on_coefs(self, on_features: NetPenalty) -> NetPenalty:
+    def _on_coefs(self, on_features: Penalty) -> Penalty:
         return on_features.with_free_column().repeated(self.likelihood.frame.family.outputs)
 
     def _rungs(self, alphas: Array) -> Array:
@@ -162,7 +162,7 @@ class PathSolver:
 
     def _entry_alphas(self, corr: Array) -> Array:
         """For each feature, the alpha below which some fit's pull would move it from zero."""
-        return self.on_features.entry_alphas(self._by_feature(corr)).max(0)
+        return self._by_feature(self.penalty.entry_alphas(corr)).max(0)
 
     def _screened(
         self, alphas: Array, starts: Array, priority: Array, goal: Goal
@@ -176,7 +176,8 @@ class PathSolver:
             room = SPARE + int(NEWCOMERS * np.count_nonzero(held))
             drawn = np.flatnonzero(~held & (priority > CLOSE * STRIDE * alphas[-1]))
             held[drawn[np.argsort(-priority[drawn])[:room]]] = True
-            index = held.nonzero()[0]
+            index = self.on_features.whole(held.nonzero()[0])
+            held[index] = True
             places = (
                 np.append(index, features) + (features + 1) * np.arange(outputs)[:, None]
             ).ravel()
@@ -186,7 +187,7 @@ class PathSolver:
             starts, steps = np.zeros_like(starts), steps + found.steps
             starts[:, places] = found.coefs
             corr, _ = yield from self.likelihood.pulls(starts)
-            entry = self.on_features.entry_alphas(self._by_feature(corr))
+            entry = self._by_feature(self.penalty.entry_alphas(corr))
             excess = (entry / alphas.repeat(outputs)[:, None]).max(0)
             if (excess[~held] <= (1 if goal.tol else 1 / CLOSE)).all():
                 return replace(found, coefs=starts, steps=steps, hessian=None), entry.max(0)

@@ -19,6 +19,7 @@ SPARSE_PRODUCT = 35  # a stored entry, in a product with a stack
 PYTHON = 2e6  # around a Hessian, or around a product of conjugate gradients
 STACK_PYTHON, STEP_PYTHON = 8e6, 5e5  # for a stack's step, and for each fit's part in it
 LEVEL_HESSIAN_PRICE = 6  # in steps of one fit, of which elimination is most
+SPLITTING_PRICE = 25  # likewise: under groups, a Hessian needs its own inverse and its own stack
 PRODUCTS_PER_FIT, FITS_PER_HESSIAN = 25, 5  # as they usually come out
 KINKED_PRODUCTS = 55  # for each fit on dense X, whose correlated columns trade signs
 SAMPLED_PER_COEFFICIENT, FEWEST_SAMPLED = 30, 3000

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shrinkage.data.passes import Passes, alone, together
+from shrinkage.data.passes import Passes, alone
 from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import ALL, Array
 from shrinkage.solvers.elastic_net import NetPenalty
@@ -49,6 +49,9 @@ class NewtonSolver(Solver):
         self.require_optimum()
         guide = None if start is None else Anchors(alphas[-1:], start.reshape(1, -1))
         return alone(self.problem.source, self.job(alphas, guide))
+
+    def onward(self, alphas: Array, above: float, earlier: Fits) -> Fits:
+        return alone(self.problem.source, self.job(alphas, above=(above, rows_of(earlier)[-1])))
 
     def require_optimum(self) -> None:
         if self.prepared.survey.is_at_edge:
@@ -192,18 +195,3 @@ class NewtonSolver(Solver):
 def rows_of(fits: Fits) -> Array:
     """A row for each alpha, as `NewtonSolver` takes a start or a guide."""
     return fits.with_intercepts().reshape(fits.intercepts.shape[1], -1)
-
-
-def solver_for(problem: Problem, objective: Objective) -> Solver:
-    """The solver that the objective's family needs."""
-    return (Solver if objective.is_squared else NewtonSolver)(problem, objective)
-
-
-def ready_solvers(problem: Problem, objectives: Sequence[Objective]) -> list[Solver]:
-    """One for each objective, whose null models have been fitted in the same passes."""
-    solvers = [solver_for(problem, objective) for objective in objectives]
-    jobs = [(each.prepare(), None) for each in solvers if isinstance(each, NewtonSolver)]
-    together(problem.source, jobs)
-    for solver in solvers:
-        solver.require_optimum()
-    return solvers

@@ -12,10 +12,13 @@ import numpy as np
 from shrinkage.data.passes import Passes
 from shrinkage.data.storage import Array
 from shrinkage.solvers.certificate import deviance_gap
-from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.groups.penalty import GroupPenalty
 from shrinkage.solvers.newton.gauge import Gauge
+from shrinkage.solvers.newton.group_steering import GroupSteering
 from shrinkage.solvers.newton.likelihood import Likelihood
-from shrinkage.solvers.newton.steering import Standing, Steering
+from shrinkage.solvers.newton.net_steering import NetSteering
+from shrinkage.solvers.newton.steering import Standing
+from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import HALF_PRECISION, JITTER, ROUNDING, TINY
 
 SHORT_MOVE = 0.05  # of the coefficients: over it the loss is a parabola, and needs no computing
@@ -72,9 +75,7 @@ class NoOptimum(ValueError):
 class Stack:
     """The state of the fits, each at the best point that it has been evaluated at."""
 
-    def __init__(
-        self, likelihood: Likelihood, penalty: NetPenalty, alphas: Array, goal: Goal
-    ) -> None:
+    def __init__(self, likelihood: Likelihood, penalty: Penalty, alphas: Array, goal: Goal) -> None:
         self.likelihood, self.penalty, self.alphas, self.goal = likelihood, penalty, alphas, goal
         count = len(alphas)
         self.coefs, self.corr = np.zeros((2, count, likelihood.width))
@@ -86,7 +87,8 @@ class Stack:
 
     def solve(self, starts: Array, null: Array, hessian: Array | None = None) -> Passes[Reached]:
         """From a start for each alpha. One that is worse than the `null` point gives way to it."""
-        steering = Steering(self.likelihood, self.penalty, starts, hessian, rough=not self.goal.tol)
+        kind = GroupSteering if isinstance(self.penalty, GroupPenalty) else NetSteering
+        steering = kind(self.likelihood, self.penalty, starts, hessian, rough=not self.goal.tol)
         yield from self._begin(self.gauge.centred(starts) if self.gauge else starts, null)
         trials = self.coefs.copy()
         moved, is_open = np.arange(len(starts)), np.ones(len(starts), bool)
@@ -158,7 +160,7 @@ class Stack:
         self.violations[fits] = violations + TINY
         damping = np.broadcast_to((self.damping[fits] * violations + JITTER)[:, None], coefs.shape)
         damping = damping + self.gauge.holding(coefs, corr) if self.gauge else damping
-        now = Standing(fits, alphas[:, None], coefs, corr, damping, share, wasted)
+        now = Standing(fits, alphas[:, None], coefs, corr, damping, violations, share, wasted)
         return now.take(~self.certified[fits]) if self.certified[fits].any() else now
 
     def _pace(self, violations: Array, before: Array) -> tuple[Array, Array]:

@@ -79,7 +79,7 @@ def _fitted(task: Task, sampled: dict[Split, TunedFit], share: float) -> Iterato
     )
     encoder, settings, nesting = Encoder(union), task.settings, task.nesting
     dataset = dataset_of(task.prepared.table, encoder, task.fold_of, nesting.folds + 1)
-    unweighted, wanted = Lineup.of(settings, union.target.loss, encoder.width, ["lasso"]), []
+    unweighted, wanted = Lineup.of(settings, union, ["lasso"]), []
     for (split, fit), own in zip(sampled.items(), schemas, strict=True):
         target = bounded(union.target, task.target_range(split), nesting.in_time)
         lineup = unweighted.with_factors(partial(_factors, union, own))

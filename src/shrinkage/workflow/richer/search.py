@@ -60,7 +60,7 @@ def search(
             depth = MARGIN * max(depths.get(Recipe("curves", recipe.log), depth), MARGIN * depth)
         trial = Trial(
             design,
-            Lineup.of(settings, design.schema.target.loss, design.batch.X.shape[1], ["lasso"]),
+            Lineup.of(settings, design.schema, ["lasso"]),
             settings,
             caution * depth,
         )
@@ -117,7 +117,7 @@ def _plain_deviances(task: Task, sample: Sample, depth: float) -> dict[Split, Ar
     schema = without_large_categories(task.schema)
     X, log = _features(schema, sample), bool(schema.target.transform)
     design = Design.of(sample, schema, X, log, lambda target, _: target)
-    lineup = Lineup.of(task.settings, schema.target.loss, X.shape[1], ["ridge", "lasso"])
+    lineup = Lineup.of(task.settings, schema, ["ridge", "lasso"])
     return Trial(design, lineup, task.settings, depth).inner_deviances()
 
 

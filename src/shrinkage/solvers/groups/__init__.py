@@ -1,0 +1,1 @@
+"""Groups of features that enter together, and targets that share their features."""

@@ -1,0 +1,100 @@
+"""Steps under a group penalty. The fits near one Hessian share it, and are split as a stack."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shrinkage import costs
+from shrinkage.data.columns import Columns, GramColumns, PlainColumns
+from shrinkage.data.passes import Passes
+from shrinkage.data.storage import Array, to_host
+from shrinkage.solvers.aims import GoodStep
+from shrinkage.solvers.fista import Fista, fixed_probe
+from shrinkage.solvers.groups.penalty import GroupPenalty
+from shrinkage.solvers.groups.quadratic import minimised
+from shrinkage.solvers.groups.splitting import Splitting, Tuning
+from shrinkage.solvers.newton.curvature import Operator, curvature_on_rows
+from shrinkage.solvers.newton.hessians import row_weights
+from shrinkage.solvers.newton.levels import as_columns
+from shrinkage.solvers.newton.size import SPLITTING_PRICE
+from shrinkage.solvers.newton.steering import USUAL_STEPS, Standing, Steering
+from shrinkage.solvers.tolerances import ROUNDING, WELL_WITHIN
+
+SHARING_ERROR = 0.03  # of the violation: a step on another fit's Hessian need be no more exact
+MOST_STEPS = 1000  # of an iterative method, within one Newton step
+
+
+class GroupSteering(Steering):
+    penalty: GroupPenalty
+
+    def goals(self, now: Standing, step: int) -> Passes[Array]:
+        allowed = np.maximum(now.share.clip(SHARING_ERROR) * now.violations, WELL_WITHIN * ROUNDING)
+        aim = GoodStep(self.penalty, now.alphas[:, 0], now.coefs, now.corr, allowed)
+        goals = now.coefs.copy()
+        if self.can_multiply and not (self.size.can_factorise or self._is_wide):
+            for fit, coef in enumerate(now.coefs):
+                times, _ = curvature_on_rows(self.likelihood, coef[None], precise=True)
+                goals[fit] = _by_gradients(times, aim, fit, now)
+            return goals
+        yield from self._renew(now, precise=step > USUAL_STEPS)
+        nearest = self.library.nearest(now.places)
+        for place in np.unique(nearest).tolist():
+            splitting, fits = self._splitting(place), np.flatnonzero(nearest == place)
+            if self.likelihood.layout and self.size.width > costs.SPARSE_TABLEAU:
+                goals[fits] = [
+                    _by_gradients(splitting.columns.times, aim, fit, now) for fit in fits.tolist()
+                ]
+            else:
+                goals[fits] = minimised(
+                    splitting, aim, fits, goals[fits], now.corr[fits], MOST_STEPS
+                )
+        return goals
+
+    @cached_property
+    def price(self) -> float:
+        return super().price + SPLITTING_PRICE
+
+    @cached_property
+    def _is_wide(self) -> bool:
+        """Whether a Hessian is better kept as the weighted rows that it is the Gram matrix of."""
+        size = self.size
+        is_plain = self.can_multiply and size.outputs == 1 and size.stored is None
+        return is_plain and costs.reflects_by_rows(size.rows, size.width)
+
+    def _formed(self, coefs: Array, precise: bool) -> Passes[Array]:
+        likelihood = self.likelihood
+        if likelihood.held is None or not self._is_wide:
+            return (yield from super()._formed(coefs, precise))
+        Z, frame = to_host(likelihood.unit_matrix(precise=True)), likelihood.frame
+        weights = row_weights(frame, coefs, likelihood.count, frame.moved(likelihood.held))
+        return np.array([Z.T * np.sqrt(each / likelihood.count) for each in weights])
+
+    @cached_property
+    def _splittings(self) -> dict[int, tuple[Array, Splitting]]:
+        """By a Hessian's place: that Hessian, and the splitting that has inverted it."""
+        return {}
+
+    def _splitting(self, place: int) -> Splitting:
+        known, hessian = self._splittings, self.library.known[place]
+        if place not in known or known[place][0] is not hessian:
+            columns = self._columns(hessian)
+            tuning = known[place][1].tuning if place in known else Tuning.at(self._usual(columns))
+            known[place] = hessian, Splitting(columns, self.penalty, tuning)
+            for forgotten in known.keys() - self.library.known.keys():
+                del known[forgotten]
+        return known[place][1]
+
+    def _usual(self, columns: Columns) -> float:
+        """The curvature in no special direction. It falls as classes become separable."""
+        probe = fixed_probe(self.size.width)
+        return float(columns.times(probe[None])[0] @ probe / (probe @ probe))
+
+    def _columns(self, hessian: Array) -> Columns:
+        if layout := self.likelihood.layout:
+            return as_columns(layout, hessian)
+        return PlainColumns(hessian) if self._is_wide else GramColumns(hessian)
+
+
+def _by_gradients(times: Operator, aim: GoodStep, fit: int, now: Standing) -> Array:
+    xy = now.corr[fit] + times(now.coefs[[fit]])[0]
+    return Fista(times, xy, aim, 1.0).minimised(fit, now.coefs[fit], MOST_STEPS)[0]
