@@ -95,6 +95,12 @@ def trial_steps(columns: int, stride: float, by_homotopy: bool) -> int:
 # Groups
 
 INVERTED_WHOLE = 48  # a larger matrix is inverted by halves
+INVERSION, HALVING, SPLITTING_STEP = (
+    1.5,
+    4e6,
+    3e6,
+)  # per cubed side; the Python in a half, in a step
+FEWEST_SPLITTING_STEPS, SPLITTING_STEPS_PER_COLUMN = 300, 2
 
 
 def reflects_by_rows(rows: int, columns: int) -> bool:
@@ -104,14 +110,13 @@ def reflects_by_rows(rows: int, columns: int) -> bool:
 
 def reflection_price(side: int, entries: int, rows: int) -> float:
     """Of inverting a matrix of this side, in steps that multiply so many rows by these entries."""
-    return (1.5 * side**3 + 2e6 * side / INVERTED_WHOLE * 2) / (
-        entries * (rows + STREAMED / 2) + 3e6
-    )
+    inversion = INVERSION * side**3 + HALVING * side / INVERTED_WHOLE
+    return inversion / (entries * (rows + STREAMED / 2) + SPLITTING_STEP)
 
 
 def splitting_steps(columns: int) -> int:
     """After so many, Newton's method is likely to cost less than the steps that are left."""
-    return 300 + 2 * columns if columns <= DENSE_LIMIT else 10**9
+    return FEWEST_SPLITTING_STEPS + SPLITTING_STEPS_PER_COLUMN * columns
 
 
 # How a linear system is solved

@@ -1,6 +1,4 @@
-"""A penalty and a warm start are each all that the code around them relies on."""
-
-from dataclasses import dataclass
+"""A solver may be given a start, or hand its work to another, and the answer stays the same."""
 
 import numpy as np
 import pytest
@@ -15,62 +13,7 @@ from shrinkage.data.storage import widened
 from shrinkage.solvers import engine
 from shrinkage.solvers.grid import default_grid
 from shrinkage.solvers.objective import Objective
-from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.solve import Solver
-from shrinkage.solvers.working_set import null_point, solve_path
-
-
-@dataclass
-class Pairs(Penalty):
-    """The sum of the lengths of consecutive pairs of coefficients."""
-
-    l2: np.ndarray
-    bounds = None
-
-    def _lengths(self, values):
-        return np.hypot(values[..., ::2], values[..., 1::2]).repeat(2, -1)
-
-    def norm(self, coefs):
-        return self._lengths(coefs).sum(-1) / 2
-
-    @property
-    def in_norm(self):
-        return np.ones(len(self.l2), bool)
-
-    def thresholded(self, point, step):
-        return point * np.maximum(1 - step / np.maximum(self._lengths(point), 1e-300), 0)
-
-    def dual_norms(self, pull, allowance=None):
-        return self._lengths(pull) - (0 if allowance is None else allowance)
-
-    def violation(self, coefs, pull, alphas):
-        direction = coefs / np.maximum(self._lengths(coefs), 1e-300)
-        return np.where(coefs == 0, self.thresholded(pull, alphas), pull - alphas * direction)
-
-    def take(self, index):
-        return Pairs(self.l2[index])
-
-
-def test_a_new_penalty_is_solved_and_certified_without_a_change_elsewhere():
-    X, y = planted(80, 12)
-    Z, problem, penalty = (
-        (X - X.mean(0)) / X.std(0),
-        Dataset(Batch(X, y[:, None])).problem(),
-        Pairs(np.zeros(12)),
-    )
-    start = null_point(problem, penalty, 0)
-    alpha = 0.3 * start.alpha
-    solver = engine.Engine(problem, penalty, 0, 1e-13, 10_000, many_alphas=False)
-    solution = solve_path(solver, np.array([alpha]), start)
-    coef = np.zeros(12)
-    coef[solution.index] = solution.coefs.ravel()
-    pulls, pairs = (Z.T @ (y - Z @ coef) / 80).reshape(6, 2), coef.reshape(6, 2)
-    used = pairs.any(1)
-    assert solution.gaps.item() < 1e-11 and 0 < used.sum() < 6
-    assert_allclose(
-        pulls[used], alpha * pairs[used] / np.linalg.norm(pairs[used], axis=1)[:, None], atol=1e-7
-    )
-    assert (np.linalg.norm(pulls[~used], axis=1) <= alpha).all()
 
 
 @pytest.mark.parametrize("model", [Lasso, ElasticNet])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import fields
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -55,7 +56,8 @@ def test_help_gives_each_parameter():
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_help_gives_each_fitted_attribute(name):
     X, y = planted(40, 3)
-    fitted = PUBLIC[name]().fit(pd.DataFrame(X, columns=list("abc")), 1 * (y > 3))
+    y = np.column_stack([y, -y]) if name.startswith("MultiTask") else 1 * (y > 3)
+    fitted = PUBLIC[name]().fit(pd.DataFrame(X, columns=list("abc")), y)
     attributes = [each for each in vars(fitted) if each.endswith("_")]
     assert attributes and all(f"\n{each}\n    " in PUBLIC[name].__doc__ for each in attributes)
 

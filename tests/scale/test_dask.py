@@ -213,3 +213,16 @@ shrinkage.cli.main()
     ended = run_script(script, tmp_path, PYTHONPATH=path)
     assert ended.returncode == 1 and len(ended.stderr.splitlines()) == 1
     assert "workers could not start" in ended.stderr
+
+
+def test_groups_and_tasks_on_dask_arrays():
+    X, y = planted(300, 8)
+    labels = np.arange(8) // 2
+    for model, target in (
+        (shrinkage.LassoCV(5, cv=3, feature_groups=labels), y),
+        (shrinkage.LogisticRegression(C=0.1, l1_ratio=1, feature_groups=labels), y > 3),
+        (shrinkage.MultiTaskLassoCV(5, cv=3), np.column_stack([y, X[:, 0]])),
+    ):
+        expected = model.fit(X, target).coef_
+        found = model.fit(da.from_array(X, (70, 4)), da.from_array(target, 111)).coef_
+        assert_allclose(found, expected, atol=1e-6)

@@ -98,3 +98,16 @@ def test_other_families_on_a_device(on_device, shape):
         expected = getattr(model.fit(X, y), method)(X)
         found = getattr(model.fit(rows, on_device(y)), method)(rows)
         assert found.device == rows.device and shrinkage.rmse(expected, found) < 1e-6
+
+
+@pytest.mark.parametrize("shape", [(90, 8), (30, 600)])
+def test_groups_and_tasks_on_a_device(on_device, shape):
+    X, y = planted(*shape)
+    labels = np.arange(shape[1]) // 4
+    for model, target in (
+        (shrinkage.Lasso(0.05, feature_groups=labels), y),
+        (shrinkage.Lasso(0.05, feature_groups=labels, family="binomial"), drawn("binomial", y)),
+        (shrinkage.MultiTaskLasso(0.05), np.column_stack([y, X[:, 0]])),
+    ):
+        expected = model.fit(X, target).coef_
+        assert_allclose(model.fit(on_device(X), on_device(target)).coef_, expected, atol=1e-6)

@@ -224,6 +224,7 @@ def test_a_named_model_is_the_textbook_s(name):
         {"model": "elastic-net", "terms": "pairs"},
         {"model": "relaxed-lasso", "terms": "auto"},
         {"model": "adaptive-lasso", "terms": "pairs"},
+        {"model": "group-lasso", "terms": "pairs"},
         {"model": "lasso", "terms": "pairs", "alpha": 0.01},
         {"scale": "robust", "clip": True},
         {"search": "grid", "rule": "1se"},

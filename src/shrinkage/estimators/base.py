@@ -112,7 +112,7 @@ class LinearModel(Options, Estimator):
         return html_summary(repr(self), f"{facts}.", ["Feature", "Coefficient"], rows)
 
     def to_sklearn(self) -> Any:
-        """The fitted scikit-learn `Ridge`, `Lasso` or `ElasticNet` that predicts the same.
+        """The fitted scikit-learn estimator, such as `Ridge` or `Lasso`, that predicts the same.
 
         Under a log link it is a `TweedieRegressor`. It serves tools, such as skl2onnx, that accept
         no other class. It lacks some of this model's options, so a refit may give another model.
@@ -131,11 +131,11 @@ class LinearModel(Options, Estimator):
             twin.fit([[0.0], [1.0]], [1.0, 2.0])  # it keeps its link in private state
         elif self._summed:
             twin = linear_model.Ridge(**options)
-        elif "l1_ratio" in fitted:
-            ratio = fitted.get("l1_ratio_", fitted["l1_ratio"])
-            twin = linear_model.ElasticNet(l1_ratio=ratio, **options)
         else:
-            twin = linear_model.Lasso(**options)
+            name = "ElasticNet" if "l1_ratio" in fitted else "Lasso"
+            twin = getattr(linear_model, "MultiTask" * self._multi_task + name)()
+            options["l1_ratio"] = fitted.get("l1_ratio_", fitted.get("l1_ratio"))
+            twin.set_params(**{key: options[key] for key in options.keys() & twin.get_params()})
         twin.coef_ = np.array(self.coef_, float)
         twin.n_features_in_ = twin.coef_.shape[-1]
         for name in {"intercept_", "feature_names_in_", "n_iter_", "dual_gap_"} & set(fitted):

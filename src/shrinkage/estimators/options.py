@@ -103,25 +103,25 @@ def with_groups(
 
 
 def _group_numbers(feature_groups: Any, features: int) -> Array:
-    """Equal labels get the same number, in the order in which they first appear."""
-    labels = np.asarray(off_device(feature_groups), object)
-    if labels.shape != (features,) or not all(
-        issubclass(kind, Hashable) for kind in set(map(type, labels))
-    ):
+    """Equal labels get the same number."""
+    given = off_device(feature_groups)
+    are_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "iu"
+    labels = np.asarray(given, None if are_numbers else object)  # or 1 and "1" would be merged
+    if labels.shape != (features,) or not (are_numbers or all(map(_is_label, labels))):
         raise ValueError(
-            f"feature_groups needs one label for each of the {features} features, "
-            "such as [0, 0, 1] or ['age', 'town', 'town']."
+            f"feature_groups needs a label for each of the {features} features, and none may be "
+            "missing: for instance [0, 0, 1] or ['age', 'town', 'town']."
         )
-    numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-    if any(map(_is_missing, numbers)):
-        raise ValueError("feature_groups has a missing label; give each lone feature its own.")
-    return np.fromiter(map(numbers.__getitem__, labels), int, features)
+    if are_numbers:
+        return np.unique(labels, return_inverse=True)[1]
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
 
 
-def _is_missing(label: Any) -> bool:
-    """None, or a value such as NaN that does not equal itself."""
-    is_itself = label == label  # pandas.NA gives no boolean
-    return label is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
+def _is_label(value: Any) -> bool:
+    """NaN does not equal itself, and whether pandas.NA does is no boolean."""
+    is_itself = value is not None and isinstance(value, Hashable) and value == value
+    return is_itself is True or is_itself is np.True_
 
 
 def _bounds(options: Options, features: int) -> tuple[Array, Array] | None:

@@ -101,11 +101,12 @@ class FittedPath:
 
 
 def fitted_paths(
-    problem: Problem, candidates: Sequence[Candidate], progress: Progress
+    problem: Problem, candidates: Sequence[Candidate], progress: Progress, tol: float = 0.0
 ) -> Iterator[FittedPath]:
     """Fit the candidates in turn. Neighbours that differ only in `gamma` share one solution.
 
-    A path whose grid has been lengthened goes on from where it had stopped.
+    A path whose grid has been lengthened goes on from where it had stopped. `tol` loosens the
+    objectives' own, which saves time wherever the solver is an iterative one.
     """
     groups: list[list[Candidate]] = []
     for candidate in candidates:
@@ -114,8 +115,8 @@ def fitted_paths(
         else:
             groups.append([candidate])
     for group in groups:
-        solver = solver_for(problem, replace(group[0].objective, gamma=1.0))
         objective = group[0].objective
+        solver = solver_for(problem, replace(objective, gamma=1.0, tol=max(tol, objective.tol)))
         alphas, (start, above) = group[0].alphas, progress.weakest.get(id(objective), (None, 0.0))
         solution = solver.solve(alphas, start, above)
         if group[0].onward and objective.l1_ratio:

@@ -10,6 +10,7 @@ from shrinkage.solvers.certificate import duality_gap, rounding_bound
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import ROUNDING, TINY, WELL_WITHIN
 
+VIOLATION_PER_GAP = 2
 RISEN = 10  # the least distance of a point that is worse than its start
 GAP_MARGIN = 0.8  # of the tolerance, so that the certificate's own rounding cannot undo it
 
@@ -33,6 +34,8 @@ class SmallGap(Aim):
     xy: Array  # Z'y
     y_unit: float
     tol: float
+    # The gap is only the square of an error in a group's direction, so there more is asked.
+    is_curved: bool = False
 
     def distances(self, fits: Index, coefs: Array, corr: Array) -> Array:
         penalty, alphas, variance = self.penalty, self.alphas[fits], self.y_unit**2
@@ -41,11 +44,12 @@ class SmallGap(Aim):
         mean_square = variance - np.vecdot(coefs, self.xy + corr)
         allowance = None if penalty.in_norm.all() else bound[:, None] * ~penalty.in_norm
         gaps = duality_gap(penalty, alphas, coefs, pull, mean_square, 0, allowance)
-        wanted = GAP_MARGIN * self.tol * variance
-        if (gaps <= wanted).all():
-            return gaps / (wanted + TINY)
         violations = np.abs(penalty.violation(coefs, pull, alphas[:, None])).max(1)
-        return np.fmin(gaps / (wanted + TINY), violations / (bound + TINY))
+        distances = gaps / (GAP_MARGIN * self.tol * variance + TINY)
+        if self.is_curved:
+            allowed = VIOLATION_PER_GAP * self.tol * self.y_unit
+            distances = np.maximum(distances, violations / (allowed + TINY))
+        return np.fmin(distances, violations / (bound + TINY)) + TINY
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def solver_for(problem: Problem, objective: Objective) -> Solver:
     """Under ridge, tasks have no bearing on each other."""
     if not objective.is_squared:
         return NewtonSolver(problem, objective)
-    has_tasks = objective.multi_task and objective.l1_ratio > 0
+    has_tasks = objective.multi_task and problem.targets > 1 and objective.l1_ratio > 0
     return (TaskSolver if has_tasks else Solver)(problem, objective)
 
 

@@ -1,6 +1,6 @@
 """Solve one target on a working set of columns, by the method that suits its size and penalty.
 
-FISTA            a set too large to factorise, very sparse X, or a penalty of another kind
+FISTA            a set too large to factorise, or very sparse X
 splitting        else groups or several tasks
 homotopy         else the lasso, from an optimum
 block pivoting   else: the elastic net, bounds, or a warm start
@@ -20,13 +20,16 @@ from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.fista import Fista
 from shrinkage.solvers.groups.penalty import GroupPenalty
 from shrinkage.solvers.groups.quadratic import group_path
-from shrinkage.solvers.groups.splitting import Splitting, Tuning
+from shrinkage.solvers.groups.splitting import Splitting
+from shrinkage.solvers.groups.tuning import Tuning
 from shrinkage.solvers.homotopy import follow_path
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.screening import FOR_CHEAP_COLUMNS, FOR_PIVOTS, FOR_STACKS, Appetite
 from shrinkage.solvers.systems import ActiveSystems
 from shrinkage.solvers.tableau import Tableau
 from shrinkage.solvers.tolerances import NEGLIGIBLE_GAP
+
+ROUGH_GAP = 1e-4  # of the variance of y
 
 
 @dataclass
@@ -50,12 +53,16 @@ class Engine:
         self.cheap_products = problem.sparse and costs.has_cheap_products(
             problem.count, problem.features // penalty.tasks, problem.entries
         )
-        self._tuning = Tuning()
+        self._has_groups, self._tuning = isinstance(penalty, GroupPenalty), Tuning()
         self.index: Index = ALL
         self._tableau: Tableau | None = None
 
-    def work_on(self, index: Index) -> None:
-        """Make these columns the working set; also those that the kept tableau has active."""
+    def work_on(self, index: Index, roughly: bool = False) -> None:
+        """Make these columns the working set; also those that the kept tableau has active.
+
+        A fit that will only be a start may be made `roughly`. Pivoting would need it exact.
+        """
+        self._tol = max(self.tol, ROUGH_GAP) if roughly and self._has_groups else self.tol
         size = self.problem.features if isinstance(index, slice) else len(index)
         size //= self.whole_penalty.tasks
         cheaper_to_iterate = self.cheap_products and size > costs.SPARSE_TABLEAU
@@ -83,25 +90,21 @@ class Engine:
         )
 
     def _could_pivot(self, size: int) -> bool:
-        problem, penalty = self.problem, self.whole_penalty
-        if isinstance(penalty, GroupPenalty):
-            return costs.allows_pivoting(problem.count, size, not problem.sparse)
-        ridged = bool(penalty.l2.any())
-        return isinstance(penalty, NetPenalty) and costs.allows_pivoting(
-            problem.count, size, ridged
-        )
+        """Or split, under groups. Then too no matrix need be larger than the number of rows."""
+        by_rows = not self.problem.sparse if self._has_groups else self.whole_penalty.l2.any()
+        return costs.allows_pivoting(self.problem.count, size, bool(by_rows))
 
     @property
     def appetite(self) -> Appetite:
         if self.cheap_products:
             return FOR_CHEAP_COLUMNS
-        return FOR_STACKS if isinstance(self.whole_penalty, GroupPenalty) else FOR_PIVOTS
+        return FOR_STACKS if self._has_groups else FOR_PIVOTS
 
     @property
     def enough(self) -> float:
         """The gap at which the present method stops; 0 if it is a direct one."""
         is_direct = isinstance(self.penalty, NetPenalty) and not self.iterative
-        return 0.0 if is_direct else self.tol * self.y_unit**2
+        return 0.0 if is_direct else self._tol * self.y_unit**2
 
     def solve(self, alphas: Array, above: float, start: Array) -> tuple[Array, int]:
         """Coefficients on the working set, from the optimum at the alpha `above`; and the steps."""
@@ -123,7 +126,7 @@ class Engine:
         return pivoting.path(alphas, above, start), pivoting.rounds
 
     def _aim(self, alphas: Array) -> SmallGap:
-        return SmallGap(self.penalty, alphas, self.xy, self.y_unit, self.tol)
+        return SmallGap(self.penalty, alphas, self.xy, self.y_unit, self._tol, self._has_groups)
 
     def _iterate(self, alphas: Array, above: float, start: Array) -> tuple[Array, int] | None:
         """FISTA's answer; or None, for good, once it has proved slower than pivoting would be."""

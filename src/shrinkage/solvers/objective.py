@@ -71,7 +71,8 @@ def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]
         problem = problem.without(np.isinf(factor))
     if objective.l1_ratio and (labels is not None or objective.multi_task):
         grouping, factor = _groups(problem.features, labels, factor)
-        if objective.multi_task or objective.family.outputs > 1 or grouping.count < grouping.width:
+        outputs = problem.targets if objective.multi_task else objective.family.outputs
+        if outputs > 1 or grouping.count < grouping.width:
             l1, l2 = _strengths(problem, objective, factor)
             l1 = l1 * grouping.on_columns(np.sqrt(grouping.sizes))
             # A constant column counts in its group's size, and has no further part in it.

@@ -60,7 +60,7 @@ def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:
         wanted = remaining[remaining >= reach]
         run = wanted if len(wanted) else np.array([reach])  # a rung
 
-        engine.work_on(engine.whole_penalty.whole(index))
+        engine.work_on(engine.whole_penalty.whole(index), roughly=not len(wanted))
         solution, certificate = _solve_run(engine, run, now)
         left_out = _wrongly_left_out(engine, certificate, run)
         kept_count = int(left_out.any(1).argmax()) if left_out.any() else len(run)

@@ -19,7 +19,8 @@ def minimised(
     splitting: Splitting, aim: Aim, fits: Array, starts: Array, corr: Array, max_iter: int
 ) -> Array:
     """These of the aim's fits. `corr` is minus the loss's gradient at each start."""
-    limit = min(costs.splitting_steps(splitting.penalty.grouping.width), max_iter)
+    width = splitting.penalty.grouping.width
+    limit = min(costs.splitting_steps(width), max_iter) if width <= costs.DENSE_LIMIT else max_iter
     coefs, unfinished = splitting.minimised(aim, fits, starts, corr, limit)
     for place in unfinished if limit < max_iter else ():
         left = corr[place] - splitting.columns.times(coefs[[place]] - starts[place])[0]

@@ -61,7 +61,8 @@ class Reflections:
         factor, gram = self._in_single if is_mild else self._in_double
         matrix, diagonal = gram.copy(), slice(None, None, len(gram) + 1)
         matrix.flat[diagonal] += stiffness
-        matrix = (root := whitening(matrix)).T @ root if is_mild else np.linalg.inv(matrix)
+        root = whitening(matrix)
+        matrix = root.T @ root
         if self._is_wide:  # the Woodbury identity gives I − 2 Z' (ZZ' + ρ)⁻¹ Z
             matrix *= -2
             return lambda rows: rows + (factor @ (matrix @ (factor.T @ rows.T))).T

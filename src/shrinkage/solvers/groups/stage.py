@@ -29,23 +29,32 @@ class Moved(NamedTuple):
 class Stage:
     """All is in the penalty's units, and then divided by a size that suits single precision."""
 
-    def __init__(self, penalty: GroupPenalty, alphas: Array, stiffness: float, size: float) -> None:
-        """`alphas` is a column."""
+    def __init__(
+        self,
+        penalty: GroupPenalty,
+        alphas: Array,
+        stiffness: float,
+        coefs: Array,
+        corr: Array,
+        slopes: Array,
+    ) -> None:
+        """`alphas` is a column, `corr` is minus the loss's gradient at `coefs`, `slopes` is u."""
         self.penalty, self.grouping = penalty, penalty.grouping
-        self._of_coefs = penalty.units / size
-        self._of_slopes = 1 / (stiffness * size * penalty.units)
+        size = np.abs(coefs).max() + np.abs(corr).max() + TINY
+        self._of_coefs, self._of_slopes = (
+            penalty.units / size,
+            1 / (stiffness * size * penalty.units),
+        )
         self._thresholds = alphas * (penalty.weights / (stiffness * size)) + TINY
         self._doubled = 2 * self._thresholds
         self._kept = 1 / (1 + alphas * (penalty.ridges / stiffness)) if penalty.has_ridge else 1.0
-
-    def run(
-        self, reflect: Reflection, coefs: Array, corr: Array, slopes: Array, steps: int
-    ) -> Moved:
-        """`corr` is minus the loss's gradient at `coefs`, and `slopes` is u."""
         coefs, stride = coefs * self._of_coefs, corr * self._of_slopes
         # The loss reflects `source` to `image` exactly. Other points go by their offset from it.
-        source, image = coefs - stride, coefs + stride
-        point = coefs + slopes * self._of_slopes
+        self._source, self._image = coefs - stride, coefs + stride
+        self._start = coefs + slopes * self._of_slopes
+
+    def run(self, reflect: Reflection, steps: int) -> Moved:
+        point, source, image = self._start, self._source, self._image
         mirrored, offset = self._mirrored(point), np.empty(point.shape, np.float32)
         by_task = offset.reshape(-1, self.grouping.width)
         for left in reversed(range(steps)):

@@ -12,23 +12,26 @@ from shrinkage.solvers.aims import GoodStep
 from shrinkage.solvers.fista import Fista, fixed_probe
 from shrinkage.solvers.groups.penalty import GroupPenalty
 from shrinkage.solvers.groups.quadratic import minimised
-from shrinkage.solvers.groups.splitting import Splitting, Tuning
+from shrinkage.solvers.groups.splitting import Splitting
+from shrinkage.solvers.groups.tuning import Tuning
 from shrinkage.solvers.newton.curvature import Operator, curvature_on_rows
 from shrinkage.solvers.newton.hessians import row_weights
 from shrinkage.solvers.newton.levels import as_columns
 from shrinkage.solvers.newton.size import SPLITTING_PRICE
 from shrinkage.solvers.newton.steering import USUAL_STEPS, Standing, Steering
+from shrinkage.solvers.solve import MAX_ITER
 from shrinkage.solvers.tolerances import ROUNDING, WELL_WITHIN
 
 SHARING_ERROR = 0.03  # of the violation: a step on another fit's Hessian need be no more exact
-MOST_STEPS = 1000  # of an iterative method, within one Newton step
 
 
 class GroupSteering(Steering):
     penalty: GroupPenalty
 
     def goals(self, now: Standing, step: int) -> Passes[Array]:
-        allowed = np.maximum(now.share.clip(SHARING_ERROR) * now.violations, WELL_WITHIN * ROUNDING)
+        allowed = np.maximum(
+            now.share.clip(SHARING_ERROR * (self.fits > 1)) * now.violations, WELL_WITHIN * ROUNDING
+        )
         aim = GoodStep(self.penalty, now.alphas[:, 0], now.coefs, now.corr, allowed)
         goals = now.coefs.copy()
         if self.can_multiply and not (self.size.can_factorise or self._is_wide):
@@ -45,14 +48,12 @@ class GroupSteering(Steering):
                     _by_gradients(splitting.columns.times, aim, fit, now) for fit in fits.tolist()
                 ]
             else:
-                goals[fits] = minimised(
-                    splitting, aim, fits, goals[fits], now.corr[fits], MOST_STEPS
-                )
+                goals[fits] = minimised(splitting, aim, fits, goals[fits], now.corr[fits], MAX_ITER)
         return goals
 
     @cached_property
     def price(self) -> float:
-        return super().price + SPLITTING_PRICE
+        return super().price + min(SPLITTING_PRICE, self.fits - 1)
 
     @cached_property
     def _is_wide(self) -> bool:
@@ -97,4 +98,4 @@ class GroupSteering(Steering):
 
 def _by_gradients(times: Operator, aim: GoodStep, fit: int, now: Standing) -> Array:
     xy = now.corr[fit] + times(now.coefs[[fit]])[0]
-    return Fista(times, xy, aim, 1.0).minimised(fit, now.coefs[fit], MOST_STEPS)[0]
+    return Fista(times, xy, aim, 1.0).minimised(fit, now.coefs[fit], MAX_ITER)[0]

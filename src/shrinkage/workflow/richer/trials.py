@@ -28,6 +28,7 @@ from shrinkage.workflow.tuned_fits import Tuned, TunedFit, tuned_fits
 # Weak penalties on many bends and pairs are by far the dearest. A grid goes on only while its last
 # half decade has taken this share off the error, and never below that share of its first alpha.
 STILL_FALLING, WEAKEST = 0.005, 2e-5
+ITERATED_GAP = 1e-5  # under squared loss; it spares the group lasso its slowest steps
 FAMILY_DECADES = 1 / 3  # are added at a time where each fit reads the rows many times
 
 
@@ -71,7 +72,7 @@ class Trial:
         """Each goes on from where it had stopped."""
         problem = training.problem()
         if self.design.schema.target.is_squared:
-            paths = fitted_paths(problem, candidates, self._progress[training.folds])
+            paths = fitted_paths(problem, candidates, self._progress[training.folds], ITERATED_GAP)
             yield from (path.fits for path in paths)
             return
         for candidate in candidates:
@@ -118,12 +119,13 @@ class Trial:
     def fit(self, outer: Split) -> TunedFit:
         """On the outer split's training rows. The lineup must have one model."""
         training, curves = TrainingSet(self.design, outer.train), self.curves[outer]
-        if outer.train in self._progress:
+        is_last = outer == list(self.inner)[-1]  # it may be the final model, which must be exact
+        if outer.train in self._progress and not is_last:
             fits, among = self._kept_fits(outer, outer.train), range(len(curves))
             y_unit = float(np.sqrt(2 * fits.null_loss.item()))
             tuned = Tuned.of(self.candidates, curves, among, self.settings, y_unit)
             return TunedFit.of(tuned, training.schema, fits)
-        problem = self._last_problem if outer == list(self.inner)[-1] else training.problem()
+        problem = self._last_problem if is_last else training.problem()
         if not self.design.schema.target.is_squared:
             tuned = Tuned.of(self.candidates, curves, range(len(curves)), self.settings, 1.0)
             job = NewtonSolver(problem, tuned.objective).job(np.array([tuned.alpha]))
