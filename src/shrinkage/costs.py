@@ -114,9 +114,14 @@ def reflection_price(side: int, entries: int, rows: int) -> float:
     return inversion / (entries * (rows + STREAMED / 2) + SPLITTING_STEP)
 
 
-def splitting_steps(columns: int) -> int:
-    """After so many, Newton's method is likely to cost less than the steps that are left."""
-    return FEWEST_SPLITTING_STEPS + SPLITTING_STEPS_PER_COLUMN * columns
+def rotates_tasks(tasks: int, rank: int) -> bool:
+    """Whether a basis of so few directions saves more than it costs to find and to undo."""
+    return 2 * tasks > 3 * rank
+
+
+def splitting_steps(side: int) -> int:
+    """After so many, Newton's method on matrices of this side is likely to be the cheaper."""
+    return FEWEST_SPLITTING_STEPS + SPLITTING_STEPS_PER_COLUMN * side
 
 
 # How a linear system is solved

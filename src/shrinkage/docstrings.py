@@ -37,7 +37,8 @@ MEANINGS = {
     "scaled, within each fold. `coef_` stays in your units.",
     "penalty_factor": "A multiplier of each feature's penalty: 0 leaves it free, and inf drops it.",
     "feature_groups": "A label for each feature. Features of one label enter or leave together: "
-    "‖w‖₁ becomes the sum over the groups of √(their size) times the length of their slopes.",
+    "‖w‖₁ becomes the sum over the groups of √(their size) times the length of their slopes. "
+    "They do nothing without an L1 part.",
     "multi_task": "Make the targets share their features, as `MultiTaskElasticNet` does.",
     "max_features": "End the path before the first alpha at which more features are in the model.",
     "bounds": "(lower, upper) for the coefficients: numbers, or one for each feature.",

@@ -247,6 +247,7 @@ def test_each_column_of_y_has_groups_of_its_own():
     [
         ["b", "a", "b", "c"],
         [1, "1", 1, 2.5],
+        [(0, "a"), (0, "b"), (0, "a"), (1, "a")],
         (7.0, -1.0, 7.0, 0.0),
         np.array([200, 3, 200, 9], np.uint8),
         pd.Series(["x", "y", "x", "z"], index=[3, 2, 1, 0], dtype="category"),

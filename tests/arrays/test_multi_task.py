@@ -1,14 +1,12 @@
 """Targets that share their features, against scikit-learn and recomputed optimality conditions."""
 
 import inspect
-import warnings
 
 import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
-from sklearn.utils import estimator_checks
 
 import shrinkage
 from group_reference import group_gap, group_violation, used_groups
@@ -23,16 +21,6 @@ def tasks(n, p, count=3, seed=0):
     X, rng = planted(n, p, seed)[0], np.random.default_rng(seed)
     noise = rng.standard_normal((n, count))
     return X, (X[:, :4] @ rng.standard_normal((4, count)) + noise + 5) * np.arange(1, count + 1)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_passes_the_estimator_checks(name):
-    model = getattr(shrinkage, name)()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*does not inherit from|Skipping check")
-        results = estimator_checks.check_estimator(model)
-        estimator_checks.check_dataframe_column_names_consistency(name, model)
-    assert sum(result["status"] == "passed" for result in results) > 40
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -138,3 +126,12 @@ def test_what_cannot_be_done_is_refused(options, columns, message):
     X, Y = tasks(30, 5)
     with pytest.raises(ValueError, match=message):
         MultiTaskLasso(**options).fit(X, np.abs(Y[:, columns]))
+
+
+@pytest.mark.parametrize("shape", [(60, 6), (12, 40), (12, 600)])
+def test_more_tasks_than_columns_or_rows(shape):
+    X, Y = tasks(*shape, count=30)
+    Y[:, 3], labels = 7, np.arange(shape[1])
+    found = path(X, Y, multi_task=True, alphas=5, eps=0.03)
+    gaps = [group_gap(X, Y, *fit, labels) for fit in zip(found.coefs, found.alphas, strict=True)]
+    assert max(gaps) <= 1e-9 and not found.coefs[:, 3].any()

@@ -22,6 +22,7 @@ from reference import planted
 SIX = ["Ridge", "Lasso", "ElasticNet", "RidgeCV", "LassoCV", "ElasticNetCV"]
 # The checks give any class named StandardScaler an option that ours does not have.
 MORE = ["RelaxedLasso", "RelaxedLassoCV", "AdaptiveLassoCV", "MinMaxScaler", "RobustScaler"]
+MORE += [f"MultiTask{name}" for name in SIX if "Ridge" not in name]
 
 
 @pytest.mark.parametrize("name", SIX + MORE)

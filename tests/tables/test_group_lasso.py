@@ -95,5 +95,5 @@ def test_the_tuned_model_is_its_estimator():
 
 
 def test_it_needs_folds():
-    with pytest.raises(ValueError, match="need select='cv'"):
+    with pytest.raises(ValueError, match="needs select='cv'"):
         shrinkage.fit(table_of(), "y", select="aic", **OPTIONS)

@@ -106,7 +106,9 @@ def _group_numbers(feature_groups: Any, features: int) -> Array:
     """Equal labels get the same number."""
     given = off_device(feature_groups)
     are_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "iu"
-    labels = np.asarray(given, None if are_numbers else object)  # or 1 and "1" would be merged
+    if isinstance(given, list | tuple):  # NumPy would merge 1 with "1", and unpack tuples
+        given = np.fromiter(given, object)
+    labels = np.asarray(given, None if are_numbers else object)
     if labels.shape != (features,) or not (are_numbers or all(map(_is_label, labels))):
         raise ValueError(
             f"feature_groups needs a label for each of the {features} features, and none may be "

@@ -49,6 +49,7 @@ class SmallGap(Aim):
         if self.is_curved:
             allowed = VIOLATION_PER_GAP * self.tol * self.y_unit
             distances = np.maximum(distances, violations / (allowed + TINY))
+        # A fit is also finished if only rounding is left. The pace is learned from logarithms.
         return np.fmin(distances, violations / (bound + TINY)) + TINY
 
 

@@ -20,7 +20,6 @@ from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.fista import Fista
 from shrinkage.solvers.groups.penalty import GroupPenalty
 from shrinkage.solvers.groups.quadratic import group_path
-from shrinkage.solvers.groups.splitting import Splitting
 from shrinkage.solvers.groups.tuning import Tuning
 from shrinkage.solvers.homotopy import follow_path
 from shrinkage.solvers.penalty import Penalty
@@ -114,9 +113,7 @@ class Engine:
         if self.iterative and (found := self._iterate(alphas, above, start)) is not None:
             return found
         if isinstance(penalty, GroupPenalty):
-            splitting = Splitting(self.columns, penalty, self._tuning)
-            coefs = group_path(splitting, self._aim(alphas), xy, start, self.max_iter)
-            return coefs, splitting.steps
+            return group_path(self.columns, self._aim(alphas), start, self._tuning, self.max_iter)
         assert isinstance(penalty, NetPenalty)
         if self.by_homotopy:
             self._tableau = self._tableau or Tableau(self.columns, len(xy))

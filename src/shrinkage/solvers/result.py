@@ -128,4 +128,4 @@ class Fits:
         if self.certified.all():
             return 0.0
         shares = self.gaps / np.maximum(self.null_loss, TINY)[:, None]
-        return float(np.nan_to_num(shares[~self.certified], nan=np.inf).max())
+        return float(np.nan_to_num(shares[~self.certified], nan=np.inf, posinf=np.inf).max())

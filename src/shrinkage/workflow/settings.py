@@ -221,7 +221,7 @@ class Settings(FileSettings):
     def _clashes(self) -> dict[str, object]:
         fixed, unnamed = self.alpha is not None, self.model == "auto"
         is_special = self.model in ("relaxed-lasso", "adaptive-lasso", "group-lasso")
-        needs_folds = is_special or self.group or self.time
+        is_foldless = self.select != "cv"
         mixes = unnamed or self.model == "elastic-net"
         linear = self.wanted_terms == "linear"
         has_spread = self.select in ("cv", "loo")
@@ -242,7 +242,8 @@ class Settings(FileSettings):
             "Give test= or test_size=, not both.": self.test is not None and self.test_size,
             "Give group= or time=, not both.": self.group and self.time,
             "Give workers= or scheduler=, not both.": self.workers and self.scheduler,
-            "group=, time= and this model need select='cv'.": needs_folds and self.select != "cv",
+            "group= and time= need select='cv'.": (self.group or self.time) and is_foldless,
+            f"model={self.model!r} needs select='cv'.": is_special and is_foldless,
             "rule='1se' needs select='cv' or 'loo'.": self.rule == "1se" and not has_spread,
             "search= chooses alpha, so leave out alpha=.": self.search and fixed,
         }

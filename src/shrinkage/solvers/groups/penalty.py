@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from shrinkage.data.storage import ALL, Array, Index
+from shrinkage.data.storage import Array, Index
 from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import TINY
@@ -28,7 +28,11 @@ class GroupPenalty(Penalty):
 
     @cached_property
     def units(self) -> Array:
-        """Of w ∘ units, each group's norm is a plain length. Their columns' mean variance is 1."""
+        """l1 over its group's weight, so that ‖l1 ∘ w‖ = weight · ‖units ∘ w‖.
+
+        In these units the norm is a plain length, whose threshold has a closed form. The weights
+        are such that a group's columns, each divided by its unit, have a mean variance of 1.
+        """
         grouping, l1 = self.grouping, np.maximum(self.l1[: self.grouping.width], TINY)
         relative = l1 / grouping.on_columns(grouping.of_first(l1))
         mean_variance = grouping.sums(relative**-2) / grouping.sizes
@@ -102,8 +106,8 @@ class GroupPenalty(Penalty):
         return type(self)(*self._parts_with_free_column(), Grouping(labels))
 
     def for_tasks(self, tasks: int) -> Self:
-        """The same for the coefficients of several targets, which follow one another."""
-        index = np.tile(np.arange(len(self.l1)), tasks) if tasks > 1 else ALL
+        """The same for the coefficients of so many targets, which follow one another."""
+        index = np.tile(np.arange(self.grouping.width), tasks)
         return type(self)(*self._parts(index), Grouping(self.grouping.labels, tasks))
 
 

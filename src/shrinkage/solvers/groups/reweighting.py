@@ -15,25 +15,28 @@ from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.aims import Aim
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.groups.penalty import GroupPenalty
+from shrinkage.solvers.groups.ridge_fits import Response, ridge_fits
 from shrinkage.solvers.systems import ActiveSystems
-from shrinkage.solvers.tolerances import HALF_PRECISION, JITTER, ROUNDING, TINY
+from shrinkage.solvers.tolerances import JITTER, TINY
 
 MOST_ROUNDS, MOST_STEPS, MOST_HALVINGS = 30, 40, 30
 SPARE_GROUPS = 10  # may enter in a round, and as many more as are active
+MARGIN = 0.1  # of the violation that the aim seems to allow
 
 
 def reweighted(columns: Columns, aim: Aim, fit: int, coef: Array, corr: Array) -> Array:
     """One of the aim's fits, from these coefficients and their correlations."""
     penalty, alpha, coef = aim.penalty, aim.alphas.item(fit), coef.copy()
     assert isinstance(penalty, GroupPenalty)
-    grouping = penalty.grouping
     for _ in range(MOST_ROUNDS):
-        if aim.distances(slice(fit, fit + 1), coef[None], corr[None]) <= 1:
+        distance = aim.distances(slice(fit, fit + 1), coef[None], corr[None]).item()
+        if distance <= 1:
             break
-        index = grouping.columns_of(_in_play(penalty, alpha, coef, corr))
-        gram = columns.take(index).of_one_task.gram()
+        violation = penalty.violation(coef, penalty.pull(coef, corr, alpha), alpha)
+        index = penalty.grouping.columns_of(_in_play(penalty, alpha, coef, corr))
+        own = columns.take(index).of_one_task, penalty.take(index), alpha, coef[index], corr[index]
+        found = Reweighting(*own).solved(MARGIN * np.abs(violation).max() / distance)
         move = np.zeros(len(coef))
-        found = Reweighting(gram, penalty.take(index), alpha, coef[index], corr[index]).solved()
         move[index], coef[index] = found - coef[index], found
         corr = corr - columns.times(move[None])[0]
     return coef
@@ -50,69 +53,61 @@ def _in_play(penalty: GroupPenalty, alpha: float, coef: Array, corr: Array) -> A
 
 @dataclass(frozen=True)
 class RidgeFit:
-    """At some η. Arrays run over tasks and columns, in the penalty's units."""
+    """At some η. Arrays hold each task's columns in turn."""
 
     coefs: Array
-    pull: Array
-    response: Array  # by column and column: how the pull falls as a coefficient is let grow
+    pull: Array  # in the penalty's units, over its group's weight: at the optimum, no longer than 1
+    response: Response
 
 
 class Reweighting:
-    """One fit on one set of groups, in the penalty's units."""
+    """One fit on one set of groups."""
 
     def __init__(
-        self, gram: Array, penalty: GroupPenalty, alpha: float, coef: Array, corr: Array
+        self, columns: Columns, penalty: GroupPenalty, alpha: float, coef: Array, corr: Array
     ) -> None:
+        """The columns are one task's."""
         self.penalty, self.grouping, self.start = penalty, penalty.grouping, coef
-        self.weights = alpha * penalty.weights
-        self.is_penalised = self.weights > 0
-        # The jitter holds dependent free columns near their start.
-        self.xy = self.grouping.by_task(corr + JITTER * coef) + self.grouping.by_task(coef) @ gram
-        self.gram = gram + np.diag(JITTER + alpha * penalty.l2[: len(gram)])
-        self.units = penalty.units[: len(gram)]
+        self.weights, width = alpha * penalty.weights, penalty.grouping.width
+        self.units, self.on_columns = penalty.units[:width], self.grouping.on_columns(self.weights)
+        # The jitter is a ridge towards the start, which keeps dependent columns solvable.
+        self.ridges = ridge_fits(columns, self.grouping, JITTER + alpha * penalty.l2[:width])
+        starts = self.grouping.by_task(coef)
+        self.xy = self.grouping.by_task(corr) + columns.times(starts) + JITTER * starts
 
-    def solved(self) -> Array:
-        lengths = self.penalty.lengths(self.start) * self.is_penalised
+    def solved(self, allowed: float) -> Array:
+        """The coefficients, once no group's pull is further from its weight than is `allowed`."""
+        lengths = self.penalty.lengths(self.start) * (self.weights > 0)
         fit = self._ridge_fit(lengths)
         for _ in range(MOST_STEPS):
-            gradient = self._slopes(fit, fit)
-            unsettled = np.where(lengths > 0, np.abs(gradient), -gradient)
-            if (unsettled <= ROUNDING * self.weights).all():
-                break
-            step = self._newton_goal(lengths, fit, gradient) - lengths
+            step = self._newton_goal(lengths, fit) - lengths
             for _ in range(MOST_HALVINGS):
                 trial = self._ridge_fit(lengths + step)
-                if step @ self._slopes(fit, trial) <= 0:
+                if step @ self._gradient(fit, trial) <= allowed * np.abs(step).sum():
                     break
                 step /= 2
             lengths, fit = lengths + step, trial
-            if (np.abs(step) <= HALF_PRECISION * lengths).all():  # the next would be all rounding
+            gradient = self._gradient(fit, fit)
+            if np.where(lengths > 0, np.abs(gradient), -gradient).max() <= allowed:
                 break
-        return fit.coefs.ravel()
+        return fit.coefs
 
-    def _slopes(self, first: RidgeFit, second: RidgeFit) -> Array:
-        """The objective's mean gradient between two η, or its gradient if they are the same."""
-        overlap = self.grouping.inner(self._relative(first), self._relative(second))
-        return self.weights * (1 - overlap) / 2
-
-    def _relative(self, fit: RidgeFit) -> Array:
-        """The pull as a share of its group's weight. At the optimum its length is 1 at most."""
-        weights = np.where(self.is_penalised, self.weights, np.inf)
-        return (fit.pull / self.units / self.grouping.on_columns(weights)).ravel()
+    def _gradient(self, first: RidgeFit, second: RidgeFit) -> Array:
+        """The objective's in η: its mean between two fits, which gives the change exactly."""
+        return self.weights * (1 - self.grouping.inner(first.pull, second.pull)) / 2
 
     def _ridge_fit(self, lengths: Array) -> RidgeFit:
-        """The ridge r may be 0 or infinite, so the unknown is t = w + pull, with pull = r w."""
-        strength = self.grouping.on_columns(self.weights) * self.units**2
-        slack = self.grouping.on_columns(np.where(self.is_penalised, lengths, 1))
+        """Each column's ridge is `strength` / `slack`."""
+        is_free, strength = self.on_columns == 0, self.on_columns * self.units**2
+        slack = np.where(is_free, 1, self.grouping.on_columns(lengths))
         if self.penalty.bounds:
             slack = slack * self._unbounded(strength, slack)
         strength = np.where(slack > 0, strength, 1)
         of_coefs, of_pull = slack / (slack + strength), strength / (slack + strength)
-        system = self.gram * of_coefs + np.diag(of_pull)
-        solved = np.linalg.solve(system, np.hstack([self.xy.T, self.gram]))
-        sums, response = np.split(solved.T, [len(self.xy)])
-        coefs, pull = (self.penalty.clip(sums * share) for share in (of_coefs, of_pull))
-        return RidgeFit(coefs, pull, response * of_pull)
+        sums, response = self.ridges.solved(self.xy, of_coefs, of_pull)
+        pull = sums * of_pull / np.where(is_free, np.inf, self.on_columns * self.units)
+        clip = self.penalty.clip
+        return RidgeFit(clip((sums * of_coefs).ravel()), clip(pull.ravel()), response)
 
     def _unbounded(self, strength: Array, slack: Array) -> Array:
         """Which coefficients of the ridge fit their bounds do not hold at 0."""
@@ -120,34 +115,30 @@ class Reweighting:
         index, found = slack.nonzero()[0], np.zeros(len(slack), bool)
         if len(index):
             bounds = self.penalty.bounds[0][index], self.penalty.bounds[1][index]
-            ridge = NetPenalty(np.zeros(len(index)), strength[index] / slack[index], bounds)
-            systems, xy = ActiveSystems(GramColumns(self.gram, index), ridge.l2), self.xy[0, index]
-            coef, _ = solve_by_active_set(
-                systems, xy, ridge, 1, self.start[index], np.abs(xy).max()
-            )
-            found[index] = coef != 0
+            l2 = strength[index] / slack[index] + self.ridges.diagonal[index]
+            ridge, columns = NetPenalty(0 * l2, l2, bounds), self.ridges.columns.take(index)
+            found[index] = _minimum(columns, self.xy[0, index], ridge, self.start[index]) != 0
         return found
 
-    def _newton_goal(self, lengths: Array, fit: RidgeFit, gradient: Array) -> Array:
-        """The η ≥ 0 at the minimum of the quadratic model."""
-        grouping, relative = self.grouping, self._relative(fit)
-        directions = grouping.by_task(relative) / self.units
-        hessian = grouping.sums(grouping.sums(fit.response * (directions.T @ directions)).T)
-        # One over a pull is nearly linear in η, and this makes the step Newton's for that.
-        pulls = grouping.lengths(relative)
-        index = np.flatnonzero(hessian.diagonal() > TINY)
+    def _newton_goal(self, lengths: Array, fit: RidgeFit) -> Array:
+        """The η ≥ 0 at the minimum of the quadratic model, which is scaled to a unit diagonal."""
+        hessian = fit.response(self.grouping.by_task(fit.pull) / self.units)
+        index, goal = np.flatnonzero(hessian.diagonal() > TINY), np.zeros(len(lengths))
+        if not len(index):
+            return goal
         sizes = np.sqrt(hessian.diagonal()[index])
-        unit = hessian[np.ix_(index, index)] / sizes / sizes[:, None]
-        unit = (unit + unit.T) / 2
-        sizes *= np.sqrt((1 + pulls[index]) / 2) / pulls[index]
-        start, goal = lengths[index] * sizes, np.zeros(len(lengths))
-        if len(index):
-            bounds = np.zeros(len(index)), np.full(len(index), np.inf)
-            positive = NetPenalty.bounds_only(len(index), bounds)
-            xy, systems = (
-                start @ unit - gradient[index] / sizes,
-                ActiveSystems(GramColumns(unit), positive.l2),
-            )
-            found, _ = solve_by_active_set(systems, xy, positive, 0, start, np.abs(xy).max())
-            goal[index] = found / sizes
+        model = (hessian + hessian.T)[np.ix_(index, index)] / sizes / (2 * sizes[:, None])
+        # For a pull of length d the gradient goes with 1 − d², which is far from linear in η,
+        # while 1 / d nearly is. This scaling of the Hessian makes the step Newton's for 1 / d = 1.
+        pulls = self.grouping.lengths(fit.pull)[index]
+        sizes *= np.sqrt((1 + pulls) / 2) / pulls
+        start, bounds = lengths[index] * sizes, (0 * sizes, np.full(len(index), np.inf))
+        xy = start @ model - self._gradient(fit, fit)[index] / sizes
+        positive = NetPenalty.bounds_only(len(index), bounds)
+        goal[index] = _minimum(GramColumns(model), xy, positive, start) / sizes
         return goal
+
+
+def _minimum(columns: Columns, xy: Array, penalty: NetPenalty, start: Array) -> Array:
+    systems = ActiveSystems(columns, penalty.l2)
+    return solve_by_active_set(systems, xy, penalty, 1, start, np.abs(xy).max())[0]

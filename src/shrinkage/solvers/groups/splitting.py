@@ -16,6 +16,7 @@ from shrinkage.solvers.groups.penalty import GroupPenalty
 from shrinkage.solvers.groups.reflection import Reflections
 from shrinkage.solvers.groups.stage import Stage
 from shrinkage.solvers.groups.tuning import Tuning
+from shrinkage.solvers.tolerances import TINY
 
 CLOSE = 0.95  # of its penalty: a group with this much pull takes part
 SHRUNK = 0.8  # of the players' columns: fewer are worth new reflections
@@ -74,8 +75,10 @@ class Splitting:
 
             found[places] = coefs = widened(moved.coefs, players.index, found.shape[1])
             corr = start_corr[places] - self.columns.times(coefs - starts[places])
-            slopes = corr.copy()
-            slopes[:, players.index] = moved.slopes
+            slopes = moved.slopes
+            if players.index is not ALL:
+                slopes = self._slopes_at_zero(now.alphas, corr)
+                slopes[:, players.index] = moved.slopes
             distances = aim.distances(fits[places], coefs, corr)
             self.tuning.learn(players.rung, steps, moved.imbalance, now.distances, distances)
             now = OpenFits(places, now.alphas, coefs, corr, slopes, distances).unfinished()
@@ -89,6 +92,11 @@ class Splitting:
         violation = self.penalty.violation(coefs, self.penalty.pull(coefs, corr, alphas), alphas)
         distances = aim.distances(fits, coefs, corr)
         return OpenFits(np.arange(len(fits)), alphas, coefs, corr, corr - violation, distances)
+
+    def _slopes_at_zero(self, alphas: Array, corr: Array) -> Array:
+        """A longer one than the penalty has would throw a group that joins far off."""
+        pulls = self.penalty.dual_norms_by_group(self.penalty.clip(corr))
+        return self.penalty.grouping.scaled(corr, alphas / np.maximum(pulls, alphas + TINY))
 
     def _players_for(self, now: OpenFits) -> Players:
         """The last ones, unless they lack a group or have many to spare."""
