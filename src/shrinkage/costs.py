@@ -56,6 +56,7 @@ DENSE_ENTRIES = 8  # and as this many of a dense block, in a product with a vect
 MOST_BESIDE_LEVELS = 600  # with more other columns, eliminating a category's levels gains nothing
 FEWEST_TRIAL_STEPS, TRIAL_STEP = 72, 50_000  # see `trial_steps`
 BLOCK_PIVOTING_COST = 6  # what an alpha costs by block pivoting, over what it does by single pivots
+STACKED_SAVING = 4  # a step costs each fit of a long stack this many times less than it does one
 LONGEST_STRIDE = 15  # a stride of 1 in log(alpha) changes as many signs as 15 usual ones
 
 
@@ -85,11 +86,12 @@ def allows_pivoting(rows: int, columns: int, ridged: bool) -> bool:
     return columns <= DENSE_LIMIT or (ridged and rows <= DENSE_LIMIT)
 
 
-def trial_steps(columns: int, stride: float, by_homotopy: bool) -> int:
-    """The FISTA steps that cost as much as pivoting over this `stride` in log(alpha)."""
+def trial_steps(columns: int, stride: float, by_homotopy: bool, fits: int) -> int:
+    """The FISTA steps on a stack that cost as much as pivoting, by this `stride` in log(alpha)."""
     steps = max(FEWEST_TRIAL_STEPS, columns**2 // TRIAL_STEP)
     steps *= 1 if by_homotopy else BLOCK_PIVOTING_COST
-    return int(steps * min(max(LONGEST_STRIDE * stride, 1), LONGEST_STRIDE))
+    sharing = STACKED_SAVING * fits / (STACKED_SAVING + fits - 1)
+    return int(steps * sharing * min(max(LONGEST_STRIDE * stride, 1), LONGEST_STRIDE))
 
 
 # Groups

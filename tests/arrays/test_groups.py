@@ -138,17 +138,29 @@ def test_columns_of_wildly_different_units_in_one_group(y_unit):
 @pytest.mark.parametrize(
     "options", [{}, {"l1_ratio": 0.5, "positive": True}, {"family": "poisson"}]
 )
-def test_each_method_reaches_the_optimum_by_itself(method, options, monkeypatch):
-    X, y = planted_under("poisson", 60, 40)
+@pytest.mark.parametrize("rows", [60, 9])
+def test_each_method_reaches_the_optimum_by_itself(method, options, rows, monkeypatch):
+    X, y = planted_under("poisson", rows, 40)
     if method == "splitting":
         monkeypatch.delattr(quadratic, "reweighted")
     elif method == "reweighting":
         monkeypatch.setattr(costs, "splitting_steps", lambda _: 0)
     else:
         monkeypatch.setattr(costs, "allows_pivoting", lambda *_: False)
+        monkeypatch.setattr(costs, "reflects_by_rows", lambda *_: False)
         monkeypatch.setattr("shrinkage.solvers.newton.size.DENSE_LIMIT", 0)
-        monkeypatch.delattr("shrinkage.solvers.groups.splitting.Splitting.minimised")
+        monkeypatch.setattr("shrinkage.solvers.groups.splitting.Stage", None)
     assert_optimal_path(X, y, labels_of("scattered", 40), alphas=4, eps=0.03, **options)
+
+
+@pytest.mark.parametrize("seed", [36, 41, 50])
+def test_groups_that_come_and_go_do_not_make_the_steps_diverge(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((8, 60)) * 10 ** rng.uniform(-3, 3, 60)
+    labels, y = rng.integers(30, size=60), rng.poisson(1, 8)
+    options = {"family": "poisson", "positive": True}
+    found = ElasticNet(1e-3, feature_groups=labels, **options).fit(X, y)
+    assert group_violation(X, y, found.coef_, found.intercept_, 1e-3, labels, 0.5, **options) < 1e-6
 
 
 def test_too_few_steps_give_a_warning():

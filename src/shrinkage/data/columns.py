@@ -5,6 +5,7 @@ residuals are passed as one row per fit.
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,10 @@ class Columns(ABC):
     @abstractmethod
     def times(self, coefs: Array) -> Array:
         """coefs @ Z'Z."""
+
+    def roughly_times(self, coefs: Array) -> Array:
+        """The same for coefficients in single precision, and no more exact than they are."""
+        return self.times(coefs)
 
     @property
     def of_one_task(self) -> "Columns":
@@ -140,9 +145,18 @@ class SparseColumns(RowColumns):
         return corr
 
     def times(self, coefs: Array) -> Array:
-        found = (self._transposed @ (self.stored @ coefs.T)).T
+        found = np.ascontiguousarray((self._transposed @ (self.stored @ coefs.T)).T)
         found -= (coefs @ self.means)[:, None] * self.means
         return found
+
+    def roughly_times(self, coefs: Array) -> Array:
+        return self._in_single.times(coefs)
+
+    @cached_property
+    def _in_single(self) -> "SparseColumns":
+        data, stored = self.stored.data.astype(np.float32), self.stored
+        stored = type(stored)((data, stored.indices, stored.indptr), shape=stored.shape)
+        return SparseColumns(stored, self.root, self.means.astype(np.float32))
 
     def kernel(self, factors: Array) -> Array:
         stored, means = scaled(self.stored, factors, axis=1), self.means * factors

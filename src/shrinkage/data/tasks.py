@@ -29,6 +29,10 @@ class TaskColumns(Columns):
     def times(self, coefs: Array) -> Array:
         return self.shared.times(coefs.reshape(len(coefs) * self.tasks, -1)).reshape(coefs.shape)
 
+    def roughly_times(self, coefs: Array) -> Array:
+        by_task = coefs.reshape(len(coefs) * self.tasks, -1)
+        return self.shared.roughly_times(by_task).reshape(coefs.shape)
+
 
 def of_first_task(index: Index, tasks: int) -> Index:
     return index if isinstance(index, slice) else index[: len(index) // tasks]

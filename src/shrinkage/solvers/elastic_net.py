@@ -4,6 +4,7 @@ It treats each column by itself, so once the signs are known the optimum solves 
 The pivoting solvers rest on that, and serve this penalty alone.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -36,8 +37,18 @@ class NetPenalty(Penalty):
     def norm_change(self, old: Array, new: Array) -> Array:
         return (np.abs(new) - np.abs(old)) @ self.l1
 
-    def thresholded(self, point: Array, step: Array | float) -> Array:
-        return soft_threshold(point, step * self.l1)
+    def proximal(self, point: Array, step: Array | float) -> Array:
+        """The w within bounds that minimises step · value(w) + |w − point|² / 2."""
+        return self.clip(soft_threshold(point, step * self.l1) / (1 + step * self.l2))
+
+    def proximal_map(self, steps: Array) -> Callable[[Array], Array]:
+        thresholds, kept = steps * self.l1, 1 / (1 + steps * self.l2) if self.l2.any() else None
+
+        def proximal(point: Array) -> Array:
+            found = soft_threshold(point, thresholds)
+            return self.clip(found if kept is None else found * kept)
+
+        return proximal
 
     def dual_norms(self, pull: Array, allowance: Array | None = None) -> Array:
         size = np.abs(pull)

@@ -59,9 +59,13 @@ class Engine:
     def work_on(self, index: Index, roughly: bool = False) -> None:
         """Make these columns the working set; also those that the kept tableau has active.
 
-        A fit that will only be a start may be made `roughly`. Pivoting would need it exact.
+        A fit that will only be a start may be made `roughly`, which helps the methods that iterate.
         """
-        self._tol = max(self.tol, ROUGH_GAP) if roughly and self._has_groups else self.tol
+        self._tol = (
+            max(self.tol, ROUGH_GAP)
+            if roughly and (self._has_groups or not self.many_alphas)
+            else self.tol
+        )
         size = self.problem.features if isinstance(index, slice) else len(index)
         size //= self.whole_penalty.tasks
         cheaper_to_iterate = self.cheap_products and size > costs.SPARSE_TABLEAU
@@ -131,12 +135,13 @@ class Engine:
         on_trial, limit = self._could_pivot(size), self.max_iter
         if on_trial:
             stride = np.log(above / alphas[-1]) / len(alphas) if 0 < alphas[-1] < above else 1
-            limit = costs.trial_steps(size, stride, self.by_homotopy)
-        fista = Fista(self.columns.times, self.xy, self._aim(alphas), self.y_unit)
-        coefs = fista.path(start, limit, give_up=on_trial)
+            limit = costs.trial_steps(size, stride, self.by_homotopy, len(alphas))
+        fista = Fista(self.columns, self.penalty, self._tuning)
+        coefs = fista.path(self._aim(alphas), start, limit, give_up=on_trial)
         if coefs is None:
             self.iterative = self.cheap_products = False
             return None
+        self.by_homotopy &= self._tol == self.tol  # it can only go on from an optimum
         return coefs, fista.steps
 
     def repair(self, alphas: Array, coefs: Array, spoilt: Array, start: Array) -> bool:

@@ -1,16 +1,18 @@
 """Restarted FISTA: proximal gradient steps with momentum. It serves any penalty, at any size."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
+from shrinkage.data.columns import Columns
 from shrinkage.data.storage import Array
-from shrinkage.solvers.aims import Aim
+from shrinkage.solvers.aims import SmallGap
 from shrinkage.solvers.penalty import Penalty
-from shrinkage.solvers.tolerances import ROUNDING, TINY
+from shrinkage.solvers.stages import InStages, OpenFits, Pace, Players, in_stacks
+from shrinkage.solvers.tolerances import TINY
 
-CHECK_EVERY = 8  # steps; a look at the gap costs about as much as one
+CHECK_EVERY = 4  # steps between looks at the momentum and the step size
+SINGLE_NOISE = 1e-5  # of a product in single precision
 LEAST_CURVATURE = 1.0  # that of one unit-variance column
 ROUGH_ROUNDS = 4  # of power iteration; the curvature is raised whenever a step shows it too low
 CURVATURE_GROWTH = 1.3
@@ -31,65 +33,67 @@ def largest_eigenvalue(times: Callable[[Array], Array], size: int, rounds: int) 
     return value
 
 
-def carried_on(penalty: Penalty, alphas: Array, earlier: Array, latest: Array) -> Array:
-    """A start for the last of three alphas, on the line through the optima at the first two."""
-    if len(alphas) < 3 or alphas[-3] <= alphas[-2]:
-        return latest
-    onward = (alphas[-2] - alphas[-1]) / (alphas[-3] - alphas[-2])
-    return penalty.confine(latest + onward * (latest - earlier), np.sign(latest))
+class Fista(InStages):
+    """Its state is each coefficient's last move. All the fits share their momentum."""
 
+    largest_stack = 2**18  # a sparse product costs far less for each of many fits than for one
 
-@dataclass
-class Fista:
-    """It minimises w'Gw / 2 − xy · w plus the aim's penalty. `steps` counts the work done."""
-
-    times: Callable[[Array], Array]  # rows of coefficients, times G
-    xy: Array
-    aim: Aim
-    y_unit: float
-    steps: int = 0
-
-    def __post_init__(self) -> None:
-        units = self.aim.penalty.units
+    def __init__(self, columns: Columns, penalty: Penalty, pace: Pace) -> None:
+        super().__init__(columns, penalty, pace)
+        units, self._age = penalty.units, 0
         largest = largest_eigenvalue(
-            lambda vector: self.times(vector / units) / units, len(self.xy), ROUGH_ROUNDS
+            lambda vector: columns.times(vector / units) / units, len(penalty.l2), ROUGH_ROUNDS
         )
-        self.curvature = max(largest, LEAST_CURVATURE) * units**2
+        self.curvature = max(largest, LEAST_CURVATURE)
 
-    def path(self, start: Array, max_iter: int, give_up: bool) -> Array | None:
+    def path(self, aim: SmallGap, start: Array, limit: int, give_up: bool) -> Array | None:
         """Coefficients for the aim's alphas. With `give_up`, None once one runs out of steps."""
-        alphas = self.aim.alphas
-        coefs, earlier, latest = np.empty((len(alphas), len(start))), start, start
-        for fit in range(len(alphas)):
-            start = carried_on(self.aim.penalty, alphas[: fit + 1], earlier, latest)
-            coefs[fit], converged = self.minimised(fit, start, max_iter)
-            if give_up and not converged:
-                return None
-            earlier, latest = latest, coefs[fit]
-        return coefs
 
-    def minimised(self, fit: int, coef: Array, max_iter: int) -> tuple[Array, bool]:
-        """One of the aim's fits, and whether it has converged."""
-        penalty, alpha, own = self.aim.penalty, self.aim.alphas[fit], slice(fit, fit + 1)
-        corr = self._residual_corr(coef)
-        ahead, ahead_corr, age = coef, corr, 0  # the point that momentum has carried `coef` to
-        for step in range(max_iter):
-            if step % CHECK_EVERY == 0 and self.aim.distances(own, coef[None], corr[None]) <= 1:
-                return coef, True
-            self.steps += 1
-            new = penalty.proximal(ahead + ahead_corr / self.curvature, alpha / self.curvature)
-            new_corr, move = self._residual_corr(new), new - ahead
-            bend = move @ (ahead_corr - new_corr) - (ROUNDING * self.y_unit) ** 2
-            force = self.curvature * move
-            if bend > force @ move:  # the step was too long for the loss here
-                self.curvature = CURVATURE_GROWTH * self.curvature
-                continue
-            advance = new - coef
-            age = 0 if force @ advance < 0 else age + 1  # restart when momentum points uphill
-            momentum = age / (age + MOMENTUM_DELAY)
-            ahead, ahead_corr = new + momentum * advance, new_corr + momentum * (new_corr - corr)
-            coef, corr = new, new_corr
-        return coef, False
+        def minimised(fits: Array, starts: Array, corr: Array) -> Array | None:
+            self._age = 0
+            coefs, unfinished = self.minimised(aim, fits, starts, corr, limit)
+            return None if give_up and len(unfinished) else coefs
 
-    def _residual_corr(self, coef: Array) -> Array:
-        return self.xy - self.times(coef[None])[0]
+        return in_stacks(self, aim, start, minimised)
+
+    def _fresh_state(self, alphas: Array, coefs: Array, corr: Array) -> Array:
+        return np.zeros_like(coefs)
+
+    def _stage(self, players: Players, now: OpenFits, steps: int) -> tuple[Array, Array]:
+        while not (found := self._steps(players, now, steps)):
+            self.curvature *= CURVATURE_GROWTH
+        return found
+
+    def _steps(self, players: Players, now: OpenFits, steps: int) -> tuple[Array, Array] | None:
+        """None if they prove too long for the loss here."""
+        rates = 1 / (self.curvature * players.penalty.units**2)
+        proximal = players.penalty.proximal_map(now.alphas / self.curvature)
+        size = np.abs(now.coefs).max() + np.abs(now.corr).max() + TINY  # suits single precision
+        coefs, move, descent = now.coefs, now.state, now.corr * rates
+        offset, response = np.zeros((2, *coefs.shape), np.float32)
+        for step in range(1, steps + 1):
+            ahead = self._age / (self._age + MOMENTUM_DELAY) * move
+            ahead += coefs
+            before = offset, response
+            offset = np.multiply(ahead - now.coefs, 1 / size, dtype=np.float32, casting="same_kind")
+            response = players.columns.roughly_times(offset)
+            point = np.multiply(response, -size * rates, dtype=float, order="C")
+            point += descent
+            point += ahead
+            new = proximal(point)
+            coefs, move, self._age = new, new - coefs, self._age + 1
+            if step % CHECK_EVERY == 0:
+                if _bends_too_much(offset, response, *before, rates):
+                    return None
+                if np.vdot((new - ahead) / rates, move) < 0:  # momentum points uphill
+                    self._age = 0
+        return coefs, move
+
+
+def _bends_too_much(
+    offset: Array, response: Array, earlier: Array, its_response: Array, rates: Array | float
+) -> bool:
+    """Whether the loss curves more between two points than the step sizes allow for."""
+    change = offset - earlier
+    noise = SINGLE_NOISE * np.linalg.norm(response) * np.linalg.norm(change)
+    return bool(np.vdot(change, response - its_response) - noise > np.vdot(change / rates, change))

@@ -5,6 +5,7 @@ Coefficients run along the last axis; any axes before it are targets or alphas.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -28,8 +29,11 @@ class Penalty(ABC):
         """norm(new) − norm(old), without losing a small difference to rounding."""
 
     @abstractmethod
-    def thresholded(self, point: Array, step: Array | float) -> Array:
-        """The w that minimises norm(w) + Σ (w − point)² / 2 step. Steps go with 1 / units²."""
+    def proximal_map(self, steps: Array) -> Callable[[Array], Array]:
+        """From z, the w within bounds that minimises step · value(w) + ‖units ∘ (w − z)‖² / 2.
+
+        `steps` is a column, with a row for each fit.
+        """
 
     @abstractmethod
     def dual_norms(self, pull: Array, allowance: Array | None = None) -> Array:
@@ -65,7 +69,7 @@ class Penalty(ABC):
 
     @property
     def units(self) -> Array | float:
-        """Steps must go with the inverse of their squares, for `thresholded` to be exact."""
+        """Of the coefficients, in which `proximal_map` has a closed form."""
         return 1.0
 
     @property
@@ -88,10 +92,6 @@ class Penalty(ABC):
     def change(self, old: Array, new: Array) -> Array:
         """value(new) − value(old), without losing a small difference to rounding."""
         return self.norm_change(old, new) + ((new - old) * (new + old)) @ self.l2 / 2
-
-    def proximal(self, point: Array, step: Array | float) -> Array:
-        """The w within bounds that minimises step · value(w) + |w − point|² / 2."""
-        return self.clip(self.thresholded(point, step) / (1 + step * self.l2))
 
     def clip(self, coefs: Array) -> Array:
         return coefs if self.bounds is None else np.clip(coefs, *self.bounds)

@@ -28,8 +28,9 @@ class Appetite(NamedTuple):
     shallowest: float  # as above, for a set that is not small
 
 
-FOR_PIVOTS, FOR_CHEAP_COLUMNS = Appetite(SPARE, 1 / 3, 0.75), Appetite(SPARE, 1, 0.75)
-FOR_STACKS = Appetite(2 * SPARE, 1.5, 0.5)  # they soon set idle columns aside by themselves
+FOR_PIVOTS = Appetite(SPARE, 1 / 3, 0.75)
+# Iterative methods gain by long stacks, and soon set idle columns aside by themselves.
+FOR_STACKS, FOR_CHEAP_COLUMNS = Appetite(2 * SPARE, 1.5, 0.5), Appetite(4 * SPARE, 2.5, 0.6)
 
 
 def entry_forecast(penalty: Penalty, before: Point, now: Point, missed: Array) -> Array:

@@ -38,10 +38,6 @@ class Grouping:
             return self.sums(first * second)
         return self.sums(np.einsum("...tj,...tj->...j", self.by_task(first), self.by_task(second)))
 
-    def any(self, values: Array) -> Array:
-        """For each group, whether any fit has a value there that is not 0."""
-        return self.sums(np.count_nonzero(values.reshape(-1, self.width), axis=0)) > 0
-
     def lengths(self, values: Array) -> Array:
         return np.sqrt(self.inner(values, values))
 

@@ -3,6 +3,7 @@
 Within a group, l2 goes with the square of l1. Bounds can only fix a coefficient's sign.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -58,9 +59,14 @@ class GroupPenalty(Penalty):
         of_squares = self.grouping.inner((new - old) * self.units, (new + old) * self.units)
         return of_squares / (self.lengths(old) + self.lengths(new) + TINY) @ self.weights
 
-    def thresholded(self, point: Array, step: Array | float) -> Array:
-        point = self.clip(point)
-        return self.grouping.scaled(point, _beyond(self.dual_norms_by_group(point / step), 1.0))
+    def proximal_map(self, steps: Array) -> Callable[[Array], Array]:
+        thresholds, kept = steps * self.weights + TINY, 1 / (1 + steps * self.ridges)
+
+        def proximal(point: Array) -> Array:
+            point = self.clip(point)
+            return self.grouping.scaled(point, kept * _beyond(self.lengths(point), thresholds))
+
+        return proximal
 
     def dual_norms_by_group(self, pull: Array) -> Array:
         return self.grouping.lengths(pull / self.units) / np.maximum(self.weights, TINY)
@@ -111,6 +117,6 @@ class GroupPenalty(Penalty):
         return type(self)(*self._parts(index), Grouping(self.grouping.labels, tasks))
 
 
-def _beyond(dual_norms: Array, alphas: Array | float) -> Array:
-    """The share of each group's pull that the penalty cannot hold."""
-    return 1 - alphas / np.maximum(dual_norms, alphas + TINY)
+def _beyond(lengths: Array, thresholds: Array | float) -> Array:
+    """The share of each length that lies beyond its threshold."""
+    return 1 - thresholds / np.maximum(lengths, thresholds + TINY)

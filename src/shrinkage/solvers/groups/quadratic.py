@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,12 +15,7 @@ from shrinkage.solvers.groups.penalty import GroupPenalty
 from shrinkage.solvers.groups.reweighting import reweighted
 from shrinkage.solvers.groups.splitting import Splitting
 from shrinkage.solvers.groups.tuning import Tuning
-
-SPAN = 3  # the first alpha of a stack over its last; beyond that they need another stiffness
-SMALL_STACK, LARGE_STACK = (
-    2**13,
-    2**16,
-)  # coefficients: one is all overhead, and one leaves the cache
+from shrinkage.solvers.stages import in_stacks
 
 
 def minimised(
@@ -59,30 +55,13 @@ def group_path(
     rank = min(width, shared.rows) if isinstance(shared, RowColumns) else width
     if not costs.rotates_tasks(penalty.tasks, rank):
         splitting = Splitting(columns, penalty, tuning)
-        return _in_stacks(splitting, aim, start, max_iter), splitting.steps
+        coefs = in_stacks(
+            splitting, aim, start, partial(minimised, splitting, aim, max_iter=max_iter)
+        )
+        assert coefs is not None
+        return coefs, splitting.steps
     basis = np.linalg.svd(xy, full_matrices=False)[0][:, :rank] * np.any(xy, 1, keepdims=True)
     rotated = replace(aim, penalty=penalty.for_tasks(rank), xy=(basis.T @ xy).ravel())
     start = (basis.T @ start.reshape(xy.shape)).ravel()
     coefs, steps = group_path(TaskColumns(shared, rank), rotated, start, tuning, max_iter)
     return (basis @ coefs.reshape(len(coefs), rank, width)).reshape(len(coefs), -1), steps
-
-
-def _in_stacks(splitting: Splitting, aim: SmallGap, start: Array, max_iter: int) -> Array:
-    """Each stack starts on the line through the last two fits before it."""
-    alphas, width, xy = aim.alphas, len(start), aim.xy
-    coefs, done = np.empty((len(alphas), width)), 0
-    while done < len(alphas):
-        near = int(np.count_nonzero(SPAN * alphas[done:] >= alphas[done]))
-        count = min(max(near, SMALL_STACK // width), 1 + LARGE_STACK // width)
-        fits = np.arange(done, min(done + count, len(alphas)))
-        starts = np.tile(start, (len(fits), 1))
-        if done > 1 and (stride := alphas[done - 2] - alphas[done - 1]):
-            onward = (alphas[done - 1] - alphas[fits, None]) / stride
-            starts = aim.penalty.confine(
-                starts + onward * (start - coefs[done - 2]), np.sign(start)
-            )
-        coefs[fits] = minimised(
-            splitting, aim, fits, starts, xy - splitting.columns.times(starts), max_iter
-        )
-        start, done = coefs[fits[-1]], done + len(fits)
-    return coefs

@@ -1,5 +1,6 @@
 """Steps under a group penalty. The fits near one Hessian share it, and are split as a stack."""
 
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from shrinkage import costs
 from shrinkage.data.columns import Columns, GramColumns, PlainColumns
 from shrinkage.data.passes import Passes
-from shrinkage.data.storage import Array, to_host
+from shrinkage.data.storage import ALL, Array, Index, to_host, widened
 from shrinkage.solvers.aims import GoodStep
 from shrinkage.solvers.fista import Fista, fixed_probe
 from shrinkage.solvers.groups.penalty import GroupPenalty
@@ -20,6 +21,7 @@ from shrinkage.solvers.newton.levels import as_columns
 from shrinkage.solvers.newton.size import SPLITTING_PRICE
 from shrinkage.solvers.newton.steering import USUAL_STEPS, Standing, Steering
 from shrinkage.solvers.solve import MAX_ITER
+from shrinkage.solvers.stages import Pace
 from shrinkage.solvers.tolerances import ROUNDING, WELL_WITHIN
 
 SHARING_ERROR = 0.03  # of the violation: a step on another fit's Hessian need be no more exact
@@ -35,18 +37,16 @@ class GroupSteering(Steering):
         aim = GoodStep(self.penalty, now.alphas[:, 0], now.coefs, now.corr, allowed)
         goals = now.coefs.copy()
         if self.can_multiply and not (self.size.can_factorise or self._is_wide):
-            for fit, coef in enumerate(now.coefs):
-                times, _ = curvature_on_rows(self.likelihood, coef[None], precise=True)
-                goals[fit] = _by_gradients(times, aim, fit, now)
+            for fit in np.arange(len(goals))[:, None]:
+                times, _ = curvature_on_rows(self.likelihood, goals[fit], precise=True)
+                goals[fit] = _by_gradients(Multiplied(times, self.size.width), aim, fit)
             return goals
         yield from self._renew(now, precise=step > USUAL_STEPS)
         nearest = self.library.nearest(now.places)
         for place in np.unique(nearest).tolist():
             splitting, fits = self._splitting(place), np.flatnonzero(nearest == place)
             if self.likelihood.layout and self.size.width > costs.SPARSE_TABLEAU:
-                goals[fits] = [
-                    _by_gradients(splitting.columns.times, aim, fit, now) for fit in fits.tolist()
-                ]
+                goals[fits] = _by_gradients(splitting.columns, aim, fits)
             else:
                 goals[fits] = minimised(splitting, aim, fits, goals[fits], now.corr[fits], MAX_ITER)
         return goals
@@ -96,6 +96,24 @@ class GroupSteering(Steering):
         return PlainColumns(hessian) if self._is_wide else GramColumns(hessian)
 
 
-def _by_gradients(times: Operator, aim: GoodStep, fit: int, now: Standing) -> Array:
-    xy = now.corr[fit] + times(now.coefs[[fit]])[0]
-    return Fista(times, xy, aim, 1.0).minimised(fit, now.coefs[fit], MAX_ITER)[0]
+@dataclass(frozen=True)
+class Multiplied(Columns):
+    """Some of the columns of a Hessian that is known only by its products."""
+
+    whole_times: Operator
+    width: int
+    index: Index = field(default_factory=lambda: ALL)
+
+    def take(self, index: Index) -> "Multiplied":
+        return replace(self, index=np.arange(self.width)[self.index][index])
+
+    def gram(self, index: Index | int = ALL) -> Array:
+        raise NotImplementedError("It is too large to be written out.")
+
+    def times(self, coefs: Array) -> Array:
+        return self.whole_times(widened(coefs, self.index, self.width))[:, self.index]
+
+
+def _by_gradients(columns: Columns, aim: GoodStep, fits: Array) -> Array:
+    fista = Fista(columns, aim.penalty, Pace())
+    return fista.minimised(aim, fits, aim.starts[fits], aim.start_corr[fits], MAX_ITER)[0]
