@@ -29,6 +29,19 @@ def sparse(n, p, entries, true, seed=0):
     return _standardised(X, _target(X, true, rng))
 
 
+def text(n, p, words, true, seed=0):
+    """Word counts: Zipf frequencies, and topics that make words occur together."""
+    rng, topics = np.random.default_rng(seed), 30
+    rows = np.arange(n, dtype="i4").repeat(rng.poisson(rng.gamma(2, words / 2, n)) + 1)
+    ranks = (10 * (1 + p / 10) ** rng.random(len(rows))).astype("i4") - 10
+    favourites = np.array([rng.permutation(p) for _ in range(topics)], "i4")
+    of_topic = favourites[rng.integers(topics, size=n)[rows], ranks]
+    columns = np.where(rng.random(len(rows)) < 0.4, of_topic, ranks)
+    X = scipy.sparse.csc_matrix((np.ones(len(rows)), (rows, columns)), shape=(n, p))
+    y = _target(X[:, : 5 * true], true, rng)
+    return X, (y - y.mean()) / y.std()
+
+
 def _folder():
     return Path(os.environ.get("SHRINKAGE_DATA", "SHRINKAGE_DATA is not set"))
 

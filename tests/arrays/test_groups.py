@@ -200,6 +200,20 @@ def test_logistic_paths(shape, options):
     assert_optimal_path(X, y, np.arange(shape[1]) // 5, 30, 0.02, family="binomial", **options)
 
 
+def test_a_working_set_under_a_family_holds_whole_groups():
+    X, y = planted_under("binomial", 40, 400)
+    labels = np.arange(400) % 8  # each is larger than the room for newcomers
+    assert_optimal_path(X, y, labels, 5, 0.1, family="binomial")
+
+
+def test_a_constant_column_does_not_slow_its_group(monkeypatch):
+    monkeypatch.delattr(quadratic, "reweighted")
+    X, y = planted(60, 8)
+    X[:, 1] = 3
+    found = assert_optimal_path(X * 1e-6, y, np.arange(8) // 4, alphas=3)
+    assert not found.coefs[:, 1].any()
+
+
 @pytest.mark.parametrize(
     ("tuned", "plain", "scoring"),
     [
