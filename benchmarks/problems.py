@@ -30,7 +30,7 @@ def sparse(n, p, entries, true, seed=0):
 
 
 def text(n, p, words, true, seed=0):
-    """Word counts: Zipf frequencies, and topics that make words occur together."""
+    """Unscaled word counts, with Zipf frequencies and topics that make words occur together."""
     rng, topics = np.random.default_rng(seed), 30
     rows = np.arange(n, dtype="i4").repeat(rng.poisson(rng.gamma(2, words / 2, n)) + 1)
     ranks = (10 * (1 + p / 10) ** rng.random(len(rows))).astype("i4") - 10
@@ -144,6 +144,8 @@ OTHER = {
     "100 × 20": (lambda: synthetic(100, 20, "ar", 0.5, 6), 1e-3),
     "1,000,000 × 20": (lambda: synthetic(1_000_000, 20, "ar", 0.5, 10), 1e-3),
     "50,000 × 100": (lambda: synthetic(50_000, 100, "ar", 0.5, 20), 1e-3),
+    "words 10,000 × 100,000": (lambda: text(10_000, 100_000, 60, 300), 1e-2),
+    "words 30,000 × 50,000": (lambda: text(30_000, 50_000, 40, 300), 1e-2),
     "2000 × 300, 1000 targets": (lambda: synthetic(2000, 300, "ar", 0.5, 30, targets=1000), 1e-3),
 }
 FRESH = {

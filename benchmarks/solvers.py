@@ -33,7 +33,7 @@ def cases(quick):
         found = []
         if name in FRESH:
             found = [("lasso path, new problems", "path", 1, None, "")]
-        elif name in MAIN or name in VALIDATED:
+        elif name in MAIN or name in VALIDATED or "words" in name:
             found = [("lasso path", "path", 1, None, "")]
             if not quick:
                 found += [("lasso fit", "fit", 1, share, "") for share in (0.3, 0.03)]

@@ -134,12 +134,21 @@ WOODBURY_MARGIN = 20  # more active columns than rows, before a system of the ro
 # The cube of a matrix's side, over these, is its factorisation or spectrum in sparse entries.
 FACTORISATION, SPECTRUM = 200, 15
 STEP_OVERHEAD = 10_000  # the Python in one step of conjugate gradients, in sparse entries
+FAR_WIDER = 4  # columns for each row
 FEWEST_GRADIENT_STEPS = 20  # conjugate gradients seldom end in fewer
 
 
 def has_spectrum(sparse: bool, rows: int, features: int, any_free: bool) -> bool:
     """Whether ridge's spectrum can be had without a huge dense matrix."""
     return not sparse or features <= DENSE_LIMIT or (rows <= DENSE_LIMIT and not any_free)
+
+
+def iterates_by_rows(rows: int, features: int) -> bool:
+    """Whether sparse ridge should solve for a number for each row, in place of the slopes.
+
+    That system is smaller, but its diagonal cannot even out the columns' frequencies.
+    """
+    return FAR_WIDER * rows < features
 
 
 def gradient_steps(rows: int, features: int, entries: int, fits: int, one_alpha: bool) -> int:

@@ -200,7 +200,7 @@ def test_logistic_paths(shape, options):
     assert_optimal_path(X, y, np.arange(shape[1]) // 5, 30, 0.02, family="binomial", **options)
 
 
-def test_a_working_set_under_a_family_holds_whole_groups():
+def test_large_groups_are_screened_under_a_family():
     X, y = planted_under("binomial", 40, 400)
     labels = np.arange(400) % 8  # each is larger than the room for newcomers
     assert_optimal_path(X, y, labels, 5, 0.1, family="binomial")

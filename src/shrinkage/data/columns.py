@@ -154,9 +154,27 @@ class SparseColumns(RowColumns):
 
     @cached_property
     def _in_single(self) -> "SparseColumns":
-        data, stored = self.stored.data.astype(np.float32), self.stored
-        stored = type(stored)((data, stored.indices, stored.indptr), shape=stored.shape)
+        stored = self._with_entries(self.stored.data.astype(np.float32))
         return SparseColumns(stored, self.root, self.means.astype(np.float32))
+
+    def _with_entries(self, entries: Array) -> Matrix:
+        stored = self.stored
+        return type(stored)((entries, stored.indices, stored.indptr), shape=stored.shape)
+
+    def for_kernel(self, factors: Array) -> "SparseColumns":
+        """Each column times its factor, and stored by rows: long stretches multiply quickest."""
+        stored = scaled(self.stored, factors, axis=1).tocsr()
+        return SparseColumns(stored, self.root, self.means * factors)
+
+    def row_squares(self) -> Array:
+        """The diagonal of SS'."""
+        return self._with_entries(self.stored.data**2) @ np.ones(len(self.means))
+
+    def kernel_times(self, vector: Array) -> Array:
+        """ZZ' times it. The means are the columns' along `root`, so centring is a projection."""
+        along = self.root * self.means.any()
+        found = self.stored @ (self._transposed @ (vector - (vector @ along) * along))
+        return found - (found @ along) * along
 
     def kernel(self, factors: Array) -> Array:
         stored, means = scaled(self.stored, factors, axis=1), self.means * factors

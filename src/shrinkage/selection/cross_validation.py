@@ -11,8 +11,8 @@ from shrinkage.data.dataset import Dataset
 from shrinkage.data.levels import LevelMoments
 from shrinkage.data.moments import Moments
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import Batch, gathered
-from shrinkage.data.storage import Array, widened
+from shrinkage.data.rows import BLOCK_ENTRIES, Batch, gathered
+from shrinkage.data.storage import Array, is_sparse, widened
 from shrinkage.selection.curve import Errors
 from shrinkage.selection.error_sums import ErrorSums
 from shrinkage.selection.folds import Folds, Split
@@ -165,8 +165,12 @@ def squared_errors(moments: Moments | LevelMoments, fits: Fits) -> Array:
 
 
 def _error_sums(fits: Fits, batch: Batch) -> list[ErrorSums]:
+    least = 1
+    if is_sparse(batch.X):  # a block's predictions may be as many as the slopes, which it must read
+        batch, least = replace(batch, X=batch.X.tocsr()), fits.coefs.shape[-1]
+        least = max(least, BLOCK_ENTRIES // fits.intercepts.size)
     sums = [
         ErrorSums.of(block.y.T[:, None], fits.linear_predictor(block.X), block.weight)
-        for block in batch.blocks(np.flatnonzero(batch.weights))
+        for block in batch.blocks(np.flatnonzero(batch.weights), least)
     ]
     return [ErrorSums.merged(sums)] if sums else []

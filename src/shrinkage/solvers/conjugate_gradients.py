@@ -1,15 +1,137 @@
-"""Ridge by conjugate gradients, for sparse X that is too large to factorise."""
+"""Ridge by conjugate gradients, for sparse X that is too large to factorise.
+
+The unknowns are the slopes or, if there are far fewer rows, one number for each row. Along a path,
+each fit starts at the best mix of the earlier ones, which leaves few steps to take.
+"""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from shrinkage.data.problem import Problem
+from shrinkage import costs
+from shrinkage.data.columns import Columns, SparseColumns
+from shrinkage.data.problem import DesignProblem, Problem
 from shrinkage.data.storage import Array
 from shrinkage.solvers.certificate import rounding_bound
-from shrinkage.solvers.tolerances import WELL_WITHIN
+from shrinkage.solvers.tolerances import JITTER, TINY, WELL_WITHIN
 
 WEAK_RIDGE = 1e-6  # with less, the gap no longer tells the least norm from other exact fits
 GAP = 1e-18  # of the variance of y. Ridge's gap is quadratic in the coefficients' error.
 CHECK_EVERY = 8  # steps between looks at whether rounding has been reached
+MOST_EARLIER = 64  # fits that are kept to mix
+
+
+class System(ABC):
+    """(A + alpha · diag(ridge)) x = side, for one target."""
+
+    side: Array
+    ridge: Array
+
+    @abstractmethod
+    def times(self, x: Array) -> Array:
+        """A x."""
+
+    @abstractmethod
+    def metric(self, alpha: float) -> Array:
+        """Roughly the inverse of the matrix's diagonal."""
+
+    @abstractmethod
+    def is_solved(self, alpha: float, x: Array, left: Array, energy: float, steps: int) -> bool:
+        """`left` is the side less the matrix times x, and `energy` its square in the metric."""
+
+    @abstractmethod
+    def coefs(self, x: Array) -> Array: ...
+
+
+class ByColumns(System):
+    def __init__(self, columns: Columns, l2: Array, xy: Array, y_unit: float) -> None:
+        self.columns, self.side, self.ridge = columns, xy, l2
+        self.y_unit, self._inverse_l2 = y_unit, 1 / np.maximum(l2, TINY)
+
+    def times(self, x: Array) -> Array:
+        return self.columns.times(x[None])[0]
+
+    def metric(self, alpha: float) -> Array:
+        # In the penalty's own metric, iterates that start at zero end at the least norm.
+        return self._inverse_l2 if is_weak(self.ridge, alpha) else 1 / (1 + alpha * self.ridge)
+
+    def is_solved(self, alpha: float, x: Array, left: Array, energy: float, steps: int) -> bool:
+        allowed = 2 * GAP * self.y_unit**2
+        if energy <= allowed and (left * self._inverse_l2) @ left <= allowed * alpha:
+            return True
+        # What is left is updated and not recomputed, so it must get well below the bound.
+        is_due = steps % CHECK_EVERY == 0 or not energy
+        return is_due and np.abs(left).max() <= WELL_WITHIN**2 * rounding_bound(x, self.y_unit)
+
+    def coefs(self, x: Array) -> Array:
+        return x
+
+
+class ByRows(System):
+    """The slopes are Z'x / l2, where A is Z diag(1 / l2) Z'."""
+
+    def __init__(self, columns: SparseColumns, l2: Array, y: Array) -> None:
+        self.factors = l2**-0.5
+        self.columns, self.side, self.ridge = columns.for_kernel(self.factors), y, np.ones(len(y))
+        self.diagonal = self.columns.row_squares()
+        self.allowed = 2 * GAP * (y @ y)
+        self._understated = 1.0  # the gap over its estimate, when last computed
+
+    def times(self, x: Array) -> Array:
+        return self.columns.kernel_times(x)
+
+    def metric(self, alpha: float) -> Array:
+        return 1 / (self.diagonal + alpha)
+
+    def is_solved(self, alpha: float, x: Array, left: Array, energy: float, steps: int) -> bool:
+        """The gap is left' A left / 2 alpha. That costs a step, so the diagonal is asked first."""
+        estimate, allowed = (left * self.diagonal) @ left, self.allowed * alpha
+        if estimate * self._understated > allowed:
+            return False
+        exact = float(left @ self.times(left))
+        self._understated = exact / (estimate + TINY)
+        return exact <= allowed
+
+    def coefs(self, x: Array) -> Array:
+        return self.columns.backward(x[None])[0] * self.factors
+
+
+def is_weak(l2: Array, alpha: float) -> bool:
+    return bool(l2.all() and alpha * l2.max() < WEAK_RIDGE)
+
+
+class Earlier:
+    """An orthonormal basis of a system's earlier solutions, and the system within it."""
+
+    def __init__(self, system: System, room: int) -> None:
+        self.system, self.count = system, 0
+        self.basis, self.images = np.empty((2, room, len(system.side)))
+        self.of_a, self.of_ridge = np.zeros((2, room, room))
+        self.of_side = np.zeros(room)
+
+    def best_mix(self, alpha: float) -> tuple[Array, Array]:
+        """x, and what it leaves of the side."""
+        system, used = self.system, slice(self.count)
+        matrix = (self.of_a + alpha * self.of_ridge)[used, used]
+        shares = np.linalg.solve(matrix, self.of_side[used])
+        x = shares @ self.basis[used]
+        return x, system.side - shares @ self.images[used] - alpha * system.ridge * x
+
+    def add(self, x: Array) -> None:
+        """Once there is no room, the basis starts anew from this one."""
+        self.count %= len(self.basis)
+        new, size, last = x, np.linalg.norm(x), self.count
+        for _ in range(2):  # once leaves too much rounding
+            new = new - self.basis[:last] @ new @ self.basis[:last]
+        if (length := np.linalg.norm(new)) > JITTER * size:
+            self.basis[last] = new = new / length
+            self.images[last], self.of_side[last] = self.system.times(new), self.system.side @ new
+            self.count, used = last + 1, slice(last + 1)
+            for matrix, image in (
+                (self.of_a, self.images[last]),
+                (self.of_ridge, self.system.ridge * new),
+            ):
+                matrix[last, used] = matrix[used, last] = self.basis[used] @ image
 
 
 def conjugate_gradients(
@@ -17,32 +139,44 @@ def conjugate_gradients(
 ) -> tuple[Array, int]:
     """One row of coefficients per pair of alpha and target, and the most steps that one took."""
     coefs, most = np.zeros((len(alphas), len(l2))), 0
-    for i, (alpha, target) in enumerate(zip(alphas, targets, strict=True)):
-        ridge, y_unit, coef = alpha * l2, problem.y_unit[target], coefs[i]
-        # In the penalty's own metric, iterates that start at zero end at the least norm.
-        weak = l2.all() and ridge.max() < WEAK_RIDGE
-        metric = 1 / l2 if weak else 1 / (1 + ridge)
-        gradient = problem.xy[target].copy()
-        if i and targets[i - 1] == target and not weak:
-            coef += coefs[i - 1]
-            gradient -= problem.columns.times(coef[None])[0] + ridge * coef
-        convexity = 2 * GAP * y_unit**2 * ridge.min()
-        direction, energy = np.zeros_like(coef), np.inf
-        for steps in range(1, max_iter + 1):
-            if gradient @ gradient <= convexity:
-                break
-            # The gradient is updated and not recomputed, so it must get well below the bound.
-            if steps % CHECK_EVERY == 1 and np.abs(
-                gradient
-            ).max() <= WELL_WITHIN**2 * rounding_bound(coef, y_unit):
-                break
-            descent = metric * gradient
-            energy, before = gradient @ descent, energy
-            direction *= energy / before
-            direction += descent
-            response = problem.columns.times(direction[None])[0] + ridge * direction
-            length = energy / (direction @ response)
-            coef += length * direction
-            gradient -= length * response
-        most = max(most, steps)
-    return coefs, most
+    for target in np.unique(targets).tolist():
+        fits = np.flatnonzero(targets == target)
+        system = _system(problem, l2, target, alphas[fits].min())
+        earlier = Earlier(system, min(len(fits) - 1, MOST_EARLIER))
+        for fit, alpha in zip(fits, alphas[fits].tolist(), strict=True):
+            x, left = np.zeros(len(system.side)), system.side.copy()
+            if earlier.count and alpha and not is_weak(l2, alpha):
+                x, left = earlier.best_mix(alpha)
+            steps = _iterate(system, alpha, x, left, max_iter)
+            coefs[fit], most = system.coefs(x), max(most, steps)
+            if steps and fit != fits[-1]:
+                earlier.add(x)
+    return coefs, max(most, 1)
+
+
+def _system(problem: Problem, l2: Array, target: int, least: float) -> System:
+    """For alphas down to the `least`."""
+    columns, is_wide = problem.columns, costs.iterates_by_rows(problem.count, len(l2))
+    if is_wide and isinstance(columns, SparseColumns) and l2.all() and not is_weak(l2, least):
+        assert isinstance(problem, DesignProblem)
+        return ByRows(columns, l2, problem.y[target])
+    return ByColumns(columns, l2, problem.xy[target], problem.y_unit[target])
+
+
+def _iterate(system: System, alpha: float, x: Array, left: Array, max_iter: int) -> int:
+    """Improve x and what it leaves in place, and return the steps taken."""
+    metric, ridge = system.metric(alpha), alpha * system.ridge
+    direction, energy = np.zeros_like(x), np.inf
+    for steps in range(max_iter):
+        descent = metric * left
+        energy, before = float(left @ descent), energy
+        if system.is_solved(alpha, x, left, energy, steps):
+            return steps
+        direction *= energy / before
+        direction += descent
+        response = system.times(direction)
+        response += ridge * direction
+        length = energy / (direction @ response)
+        x += length * direction
+        left -= length * response
+    return max_iter
