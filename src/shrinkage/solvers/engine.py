@@ -61,11 +61,8 @@ class Engine:
 
         A fit that will only be a start may be made `roughly`, which helps the methods that iterate.
         """
-        self._tol = (
-            max(self.tol, ROUGH_GAP)
-            if roughly and (self._has_groups or not self.many_alphas)
-            else self.tol
-        )
+        is_rough = roughly and (self._has_groups or not self.many_alphas)
+        self._tol = max(self.tol, ROUGH_GAP) if is_rough else self.tol
         size = self.problem.features if isinstance(index, slice) else len(index)
         size //= self.whole_penalty.tasks
         cheaper_to_iterate = self.cheap_products and size > costs.SPARSE_TABLEAU

@@ -30,7 +30,7 @@ class Appetite(NamedTuple):
 
 FOR_PIVOTS = Appetite(SPARE, 1 / 3, 0.75)
 # Iterative methods gain by long stacks, and soon set idle columns aside by themselves.
-FOR_STACKS, FOR_CHEAP_COLUMNS = Appetite(2 * SPARE, 1.5, 0.5), Appetite(4 * SPARE, 2.5, 0.6)
+FOR_STACKS, FOR_CHEAP_COLUMNS = Appetite(2 * SPARE, 1.5, 0.5), Appetite(4 * SPARE, 2.5, 0.7)
 
 
 def entry_forecast(penalty: Penalty, before: Point, now: Point, missed: Array) -> Array:

@@ -108,7 +108,8 @@ class Multiplied(Columns):
         return replace(self, index=np.arange(self.width)[self.index][index])
 
     def gram(self, index: Index | int = ALL) -> Array:
-        raise NotImplementedError("It is too large to be written out.")
+        units = np.eye(len(np.arange(self.width)[self.index]))
+        return np.vstack([self.times(unit[None]) for unit in units])[index]
 
     def times(self, coefs: Array) -> Array:
         return self.whole_times(widened(coefs, self.index, self.width))[:, self.index]
