@@ -163,6 +163,17 @@ def test_groups_that_come_and_go_do_not_make_the_steps_diverge(seed):
     assert group_violation(X, y, found.coef_, found.intercept_, 1e-3, labels, 0.5, **options) < 1e-6
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_very_weak_penalty_on_wild_units_under_a_family(seed, monkeypatch):
+    monkeypatch.setattr(costs, "splitting_steps", lambda _: 0)
+    rng = np.random.default_rng(seed)
+    X, y = planted_under("binomial", 30, 40, seed)
+    X, labels = X * 10 ** rng.uniform(-3, 3, 40), rng.integers(16, size=40)
+    found = Lasso(1e-5, feature_groups=labels, family="binomial").fit(X, y)
+    fit = found.coef_, found.intercept_, 1e-5, labels
+    assert group_violation(X, y, *fit, family="binomial") < 1e-7
+
+
 def test_too_few_steps_give_a_warning():
     X, y = planted(60, 40, correlation=0.95)
     with pytest.warns(shrinkage.ConvergenceWarning):

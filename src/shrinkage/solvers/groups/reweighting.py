@@ -83,9 +83,11 @@ class Reweighting:
             step = self._newton_goal(lengths, fit) - lengths
             for _ in range(MOST_HALVINGS):
                 trial = self._ridge_fit(lengths + step)
-                if step @ self._gradient(fit, trial) <= allowed * np.abs(step).sum():
+                if step @ self._gradient(fit, trial) <= 0:
                     break
                 step /= 2
+            else:  # only rounding is left
+                break
             lengths, fit = lengths + step, trial
             gradient = self._gradient(fit, fit)
             if np.where(lengths > 0, np.abs(gradient), -gradient).max() <= allowed:
