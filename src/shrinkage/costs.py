@@ -97,11 +97,8 @@ def trial_steps(columns: int, stride: float, by_homotopy: bool, fits: int) -> in
 # Groups
 
 INVERTED_WHOLE = 48  # a larger matrix is inverted by halves
-INVERSION, HALVING, SPLITTING_STEP = (
-    1.5,
-    4e6,
-    3e6,
-)  # per cubed side; the Python in a half, in a step
+INVERSION = 1.5  # times the cube of a matrix's side
+HALVING, SPLITTING_STEP = 4e6, 3e6  # the Python around one such half, and around one step
 FEWEST_SPLITTING_STEPS, SPLITTING_STEPS_PER_COLUMN = 300, 2
 
 

@@ -9,7 +9,17 @@ from functools import cached_property
 
 import numpy as np
 
-from shrinkage.data.storage import ALL, Array, Index, Matrix, product, scaled, take, to_host
+from shrinkage.data.storage import (
+    ALL,
+    Array,
+    Index,
+    Matrix,
+    product,
+    scaled,
+    take,
+    to_host,
+    with_entries,
+)
 
 
 class Columns(ABC):
@@ -154,12 +164,8 @@ class SparseColumns(RowColumns):
 
     @cached_property
     def _in_single(self) -> "SparseColumns":
-        stored = self._with_entries(self.stored.data.astype(np.float32))
+        stored = with_entries(self.stored, self.stored.data.astype(np.float32))
         return SparseColumns(stored, self.root, self.means.astype(np.float32))
-
-    def _with_entries(self, entries: Array) -> Matrix:
-        stored = self.stored
-        return type(stored)((entries, stored.indices, stored.indptr), shape=stored.shape)
 
     def for_kernel(self, factors: Array) -> "SparseColumns":
         """Each column times its factor, and stored by rows: long stretches multiply quickest."""
@@ -168,7 +174,7 @@ class SparseColumns(RowColumns):
 
     def row_squares(self) -> Array:
         """The diagonal of SS'."""
-        return self._with_entries(self.stored.data**2) @ np.ones(len(self.means))
+        return with_entries(self.stored, self.stored.data**2) @ np.ones(len(self.means))
 
     def kernel_times(self, vector: Array) -> Array:
         """ZZ' times it. The means are the columns' along `root`, so centring is a projection."""

@@ -22,6 +22,7 @@ from shrinkage.data.storage import (
     shifted,
     take,
     to_host,
+    with_entries,
 )
 
 CONVERTED_ENTRIES = 2**22  # the most entries of X that are converted to float64 at a time
@@ -144,7 +145,7 @@ def centring(X: Matrix, share: Array) -> tuple[Matrix, Array | None, Array, Arra
 def _sums(X: Matrix, share: Array) -> Array:
     """The weighted mean and mean square of each column."""
     if is_sparse(X):
-        squares = share @ type(X)((X.data**2, X.indices, X.indptr), shape=X.shape)
+        squares = share @ with_entries(X, X.data**2)
     elif not isinstance(X, np.ndarray):
         squares = product(share, X * X)
     elif share.min() == share.max():

@@ -88,7 +88,12 @@ def scaled(X: Matrix, factors: Array, axis: int = 0) -> Matrix:
         return X * beside(X, shaped)
     compressed = axis == (X.format == "csc")
     each = factors.repeat(np.diff(X.indptr)) if compressed else factors[X.indices]
-    return type(X)((X.data * each, X.indices, X.indptr), shape=X.shape)
+    return with_entries(X, X.data * each)
+
+
+def with_entries(X: Matrix, entries: Array) -> Matrix:
+    """A compressed sparse matrix that has these values in the places where X has its own."""
+    return type(X)((entries, X.indices, X.indptr), shape=X.shape)
 
 
 def product(left: Array, X: Matrix) -> Array:

@@ -116,8 +116,8 @@ def _group_numbers(feature_groups: Any, features: int) -> Array:
         )
     if are_numbers:
         return np.unique(labels, return_inverse=True)[1]
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(label, len(seen)) for label in labels])
 
 
 def _is_label(value: Any) -> bool:

@@ -16,6 +16,7 @@ from shrinkage.data.storage import Array
 from shrinkage.solvers.active_set import solve_by_active_set
 from shrinkage.solvers.certificate import rounding_bound
 from shrinkage.solvers.elastic_net import NetPenalty
+from shrinkage.solvers.stages import carried_on
 from shrinkage.solvers.systems import ActiveSystems
 from shrinkage.solvers.tolerances import WELL_WITHIN
 
@@ -112,7 +113,8 @@ def eliminate_path(
     coefs, steps = np.empty((len(alphas), layout.width)), 0
     coef = before = reduced.penalty.clip(np.zeros(len(others) + 1))
     for i, alpha in enumerate(alphas):
-        start, before = _carried_on(reduced.penalty, alphas[: i + 1], before, coef), coef
+        (start,) = carried_on(reduced.penalty, alphas[:i], alphas[i : i + 1], before, coef)
+        before = coef
         coef, coefs[i, levels], taken = reduced.solve(alpha, start)
         coefs[i, others], steps = coef[:-1], steps + taken
     return coefs, steps
@@ -147,11 +149,3 @@ def _reduced(
         level_penalty=penalty.take(levels),
         y_unit=y_unit,
     )
-
-
-def _carried_on(penalty: NetPenalty, alphas: Array, earlier: Array, latest: Array) -> Array:
-    """A start for the last of three alphas, on the line through the optima at the first two."""
-    if len(alphas) < 3 or alphas[-3] <= alphas[-2]:
-        return latest
-    onward = (alphas[-2] - alphas[-1]) / (alphas[-3] - alphas[-2])
-    return penalty.confine(latest + onward * (latest - earlier), np.sign(latest))

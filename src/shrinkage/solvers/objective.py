@@ -69,16 +69,16 @@ def penalised(problem: Problem, objective: Objective) -> tuple[Problem, Penalty]
     )
     if factor is not None and np.isinf(factor).any():
         problem = problem.without(np.isinf(factor))
+    grouping = None
     if objective.l1_ratio and (labels is not None or objective.multi_task):
         grouping, factor = _groups(problem.features, labels, factor)
-        outputs = problem.targets if objective.multi_task else objective.family.outputs
-        if outputs > 1 or grouping.count < grouping.width:
-            l1, l2 = _strengths(problem, objective, factor)
-            l1 = l1 * grouping.on_columns(np.sqrt(grouping.sizes))
-            # A constant column counts in its group's size, and has no further part in it.
-            varying = Grouping(_apart(grouping.labels, problem.inverse_unit == 0))
-            return problem, GroupPenalty(l1, l2, _unit_bounds(problem, objective), varying)
     l1, l2 = _strengths(problem, objective, factor)
+    outputs = problem.targets if objective.multi_task else objective.family.outputs
+    if grouping and (outputs > 1 or grouping.count < grouping.width):
+        l1 = l1 * grouping.on_columns(np.sqrt(grouping.sizes))
+        # A constant column counts in its group's size, and has no further part in it.
+        varying = Grouping(_apart(grouping.labels, problem.inverse_unit == 0))
+        return problem, GroupPenalty(l1, l2, _unit_bounds(problem, objective), varying)
     if objective.first_of_copies:
         copies = later_copies(problem, l1, signed=objective.bounds is not None)
         problem = problem.without(copies) if copies.any() else problem

@@ -116,6 +116,10 @@ class Penalty(ABC):
             corr = np.where(np.where(corr > 0, self.bounds[1] > 0, self.bounds[0] < 0), corr, 0)
         return self.dual_norms(corr, allowance)
 
+    def first_alpha(self, corr: Array) -> float:
+        """At which the first penalised column would enter a fit that has none."""
+        return float((self.entry_alphas(corr) * self.in_norm).max())
+
     def _parts(self, index: Index) -> Parts:
         bounds = self.bounds and (self.bounds[0][index], self.bounds[1][index])
         return self.l1[index], self.l2[index], bounds

@@ -8,7 +8,6 @@ import numpy as np
 
 from shrinkage.data.prediction import linear_predictor
 from shrinkage.data.storage import ALL, Array, Index, Matrix, to_host, widened
-from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import TINY
 
 
@@ -19,11 +18,6 @@ class Point:
     alpha: float
     coef: Array
     corr: Array  # of each column with the residual
-
-    @classmethod
-    def at_entry(cls, penalty: Penalty, coef: Array, corr: Array) -> "Point":
-        """A fit without penalised features, at the alpha at which the first is about to enter."""
-        return cls(float((penalty.entry_alphas(corr) * penalty.in_norm).max()), coef, corr)
 
 
 @dataclass(frozen=True)

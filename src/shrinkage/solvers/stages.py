@@ -96,10 +96,8 @@ class InStages(ABC):
     ) -> tuple[Array, Array]:
         """These of the aim's fits; and the places of those that `limit` steps do not finish."""
         found, alphas, longest = starts.copy(), aim.alphas[fits, None], FIRST_STAGE
-        state, distances = (
-            self._fresh_state(alphas, starts, start_corr),
-            aim.distances(fits, starts, start_corr),
-        )
+        state = self._fresh_state(alphas, starts, start_corr)
+        distances = aim.distances(fits, starts, start_corr)
         now = OpenFits(np.arange(len(fits)), alphas, starts, start_corr, state, distances)
         while len((now := now.unfinished()).places) and limit:
             players, places = self._players_for(now), now.places
@@ -133,6 +131,16 @@ class InStages(ABC):
         return self._players
 
 
+def carried_on(
+    penalty: Penalty, solved: Array, wanted: Array, earlier: Array, latest: Array
+) -> Array:
+    """A start for each wanted alpha, on the line through the optima at the last two solved."""
+    if len(solved) < 2 or solved[-2] <= solved[-1]:
+        return np.tile(latest, (len(wanted), 1))
+    onward = (solved[-1] - wanted[:, None]) / (solved[-2] - solved[-1])
+    return penalty.confine(latest + onward * (latest - earlier), np.sign(latest))
+
+
 Minimiser = Callable[[Array, Array, Array], Array | None]  # of fits, their starts and their `corr`
 
 
@@ -147,11 +155,8 @@ def in_stacks(solver: InStages, aim: SmallGap, start: Array, minimised: Minimise
         near = int(np.count_nonzero(SPAN * alphas[done:] >= alphas[done]))
         count = min(max(near, SMALL_STACK // width), 1 + solver.largest_stack // width)
         fits = np.arange(done, min(done + count, len(alphas)))
-        starts = np.tile(start, (len(fits), 1))
-        if done > 1 and (stride := alphas[done - 2] - alphas[done - 1]):
-            onward = (alphas[done - 1] - alphas[fits, None]) / stride
-            starts += onward * (start - coefs[done - 2])
-            starts = aim.penalty.confine(starts, np.sign(start))
+        earlier = coefs[done - 2] if done > 1 else start
+        starts = carried_on(aim.penalty, alphas[:done], alphas[fits], earlier, start)
         if (found := minimised(fits, starts, aim.xy - solver.columns.times(starts))) is None:
             return None
         coefs[fits], start, done = found, found[-1], done + len(fits)

@@ -43,7 +43,7 @@ def null_point(problem: LeastSquares, penalty: Penalty, target: int) -> Point:
         )
         corr = problem.residuals(nonzero, coef[nonzero][None], target)[0][0]
         corr *= np.abs(corr) > rounding_bound(coef, y_unit)
-    return Point.at_entry(penalty, coef, corr)
+    return Point(penalty.first_alpha(corr), coef, corr)
 
 
 def solve_path(engine: Engine, alphas: Array, start: Point) -> Solution:

@@ -45,7 +45,8 @@ class Lineup:
         cls, settings: Settings, schema: Schema, auto: Sequence[ModelName] = COMPARED
     ) -> "Lineup":
         """`auto` are the models to compare if none is named."""
-        family, objectives = schema.target.loss, list[Objective]()
+        family, width = schema.target.loss, len(schema.labels())
+        objectives: list[Objective] = []
         places: dict[ModelName, list[int]] = {}
         scales = (
             SCALES if settings.search else [None if settings.scale == "none" else settings.scale]
@@ -59,7 +60,7 @@ class Lineup:
                 max_iter=settings.epochs,
                 patience=settings.patience,
             )
-            for objective in _objectives(model, options, settings, schema):
+            for objective in _objectives(model, options, settings, schema, width):
                 places.setdefault(model, []).append(len(objectives))
                 is_standard = objective.standard_target and family == GAUSSIAN
                 objectives.append(replace(objective, family=family, standard_target=is_standard))
@@ -97,9 +98,8 @@ class Lineup:
 
 
 def _objectives(
-    model: str, options: Options, settings: Settings, schema: Schema
+    model: str, options: Options, settings: Settings, schema: Schema, width: int
 ) -> list[Objective]:
-    width = len(schema.groups())
     if model == "ridge":
         return [objective_of(options, width, 0.0, summed=True)]
     if model == "elastic-net":

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from shrinkage.data.storage import Array, Index
+from shrinkage.data.tasks import of_first_task
 from shrinkage.solvers.groups.grouping import Grouping
 from shrinkage.solvers.penalty import Penalty
 from shrinkage.solvers.tolerances import TINY
@@ -104,7 +105,7 @@ class GroupPenalty(Penalty):
         """With several tasks, `index` must hold the same columns of each in turn."""
         if isinstance(index, slice):
             return self
-        labels = self.grouping.labels[index[: len(index) // self.tasks]]
+        labels = self.grouping.labels[of_first_task(index, self.tasks)]
         return type(self)(*self._parts(index), Grouping(labels, self.tasks))
 
     def with_free_column(self) -> Self:

@@ -8,6 +8,7 @@ As the columns' variances 1 / r change, the pull answers by the *response* Q (A 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,8 +41,12 @@ class RidgeFits(ABC):
 
 
 class ByColumns(RidgeFits):
+    @cached_property
+    def _hessian(self) -> Array:
+        return self.columns.gram() + np.diag(self.diagonal)
+
     def solved(self, xy: Array, of_coefs: Array, of_pull: Array) -> tuple[Array, Response]:
-        hessian, sums = self.columns.gram() + np.diag(self.diagonal), self.grouping.sums
+        hessian, sums = self._hessian, self.grouping.sums
         system = hessian * of_coefs + np.diag(of_pull)
         found = np.linalg.solve(system, np.hstack([xy.T, hessian])).T
         response = found[len(xy) :] * of_pull
@@ -53,8 +58,12 @@ class ByRows(RidgeFits):
 
     columns: RowColumns
 
+    @cached_property
+    def _rows(self) -> Array:
+        return self.columns.written_out().T
+
     def solved(self, xy: Array, of_coefs: Array, of_pull: Array) -> tuple[Array, Response]:
-        rows, rest = self.columns.written_out().T, of_pull + self.diagonal * of_coefs
+        rows, rest = self._rows, of_pull + self.diagonal * of_coefs
         free = np.flatnonzero(of_pull == 0)  # they have no ridge to divide by, and stay as unknowns
         variances, kept = of_coefs / rest * (of_pull > 0), of_pull / rest
         kernel = (rows * variances) @ rows.T

@@ -19,7 +19,7 @@ class Splitting(InStages):
 
     def __init__(self, columns: Columns, penalty: GroupPenalty, tuning: Tuning) -> None:
         super().__init__(columns, penalty, tuning)
-        self.tuning, self._rung = tuning, tuning.rung
+        self.tuning, self._octave = tuning, tuning.octave
         self._reflected: tuple[Players, Reflections] | None = None
 
     def _fresh_state(self, alphas: Array, coefs: Array, corr: Array) -> Array:
@@ -30,22 +30,24 @@ class Splitting(InStages):
         assert isinstance(players.penalty, GroupPenalty)
         reflections = self._reflections(players, players.penalty)
         self._restiffen(reflections, now.distances)
-        stiffness = 2.0**self._rung
+        stiffness = 2.0**self._octave
         stage = Stage(players.penalty, now.alphas, stiffness, now.coefs, now.corr, now.state)
         moved = stage.run(reflections.at(stiffness), steps)
-        self.tuning.balance(self._rung, moved.imbalance)
+        self.tuning.balance(self._octave, moved.imbalance)
         return moved.coefs, moved.slopes
 
     def _reflections(self, players: Players, penalty: GroupPenalty) -> Reflections:
         """New players need new ones, so they may as well have the best stiffness."""
         if self._reflected is None or self._reflected[0] is not players:
-            units, self._rung = penalty.units[: penalty.grouping.width], self.tuning.rung
+            units, self._octave = penalty.units[: penalty.grouping.width], self.tuning.octave
             self._reflected = players, Reflections(players.columns.of_one_task, units)
         return self._reflected[1]
 
     def _restiffen(self, reflections: Reflections, distances: Array) -> None:
-        """Move to the best rung, if the steps that it saves will pay for its reflection."""
-        best, rows = self.tuning.rung, len(distances) * self.penalty.tasks
-        if best != self._rung:
+        """Move to the best octave, if the steps that it saves will pay for its reflection."""
+        best, rows = self.tuning.octave, len(distances) * self.penalty.tasks
+        if best != self._octave:
             price = LEAST_SAVING + reflections.price(2.0**best, rows)
-            self._rung = best if self.tuning.saving(self._rung, distances) > price else self._rung
+            self._octave = (
+                best if self.tuning.saving(self._octave, distances) > price else self._octave
+            )

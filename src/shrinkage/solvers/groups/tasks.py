@@ -30,7 +30,8 @@ class TaskSolver(Solver):
         if self.penalty.free.any():
             apart = [null_point(self.problem, self.penalty, t) for t in range(self.problem.targets)]
             coef, corr = np.hstack([(point.coef, point.corr) for point in apart])
-        return [Point.at_entry(self._posed[1], coef, corr)]
+        _, joint_penalty = self._posed
+        return [Point(joint_penalty.first_alpha(corr), coef, corr)]
 
     def solve(self, alphas: Array, start: Array | None = None, above: float = 0.0) -> Solution:
         targets, count = np.arange(self.problem.targets), int(np.count_nonzero(alphas))

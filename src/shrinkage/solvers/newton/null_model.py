@@ -51,7 +51,7 @@ def with_null_model(survey: Survey, on_features: Penalty, objective: Objective) 
 
     corr = corr[0] * (np.abs(corr[0]) > goal.rounding(null.coefs))
     has_ridge_alone = (~penalty.in_norm & ~penalty.free).any()  # which leaves nothing at 0
-    top = np.inf if has_ridge_alone else float((penalty.entry_alphas(corr) * penalty.in_norm).max())
+    top = np.inf if has_ridge_alone else penalty.first_alpha(corr)
     path = PathSolver(likelihood, on_features, null.coefs[0], corr, top, goal)
     return Prepared(survey, path, null)
 
