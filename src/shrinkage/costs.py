@@ -19,6 +19,7 @@ THREAD_SHARE = 120_000  # sparse entries, whose product takes a few times as lon
 FEW_DRAWN = 1 / 6  # of the columns: if more are drawn to enter, the Gram matrix pays after all
 MANY_LEVELS = 150  # a category with more is cheaper as codes than as columns of zeros and ones
 LEVELS_APART = 3  # times as many columns as lie outside a category, before its structure pays
+FEWEST_APART = 400  # columns; with fewer, their Gram matrix costs less than elimination's overhead
 MOST_ORDINARY = 1500  # smaller categories are coded too, until no more columns than this are left
 SHARED_LIMIT = 2000  # see `shares_moments`; each fold holds a matrix of that side
 
@@ -40,7 +41,12 @@ def pays_by_fold(rows: int, features: int) -> bool:
 
 def multiplies_sparsely(rows: int, features: int, pairs: float) -> bool:
     """Whether a Gram matrix is cheaper from the pairs of entries that share a row."""
-    return SPARSE_PAIR * pairs <= rows * features * (features / 2 + 3 * STREAMED)
+    return SPARSE_PAIR * pairs <= _dense_gram(rows, features)
+
+
+def _dense_gram(rows: int, features: int) -> float:
+    """What that of sparse X costs by way of dense blocks."""
+    return rows * features * (features / 2 + 3 * STREAMED)
 
 
 def may_skip_moments(rows: int, features: int, entries: int | None = None) -> bool:
@@ -75,7 +81,6 @@ def sparse_shares(entries: int, fits: int) -> int:
 
 SPARE = 120  # a working set holds at least this many columns beyond the active ones
 SCREENED_SETS = 4  # X must have as many columns as so many of the smallest working sets
-FEWEST_APART = 400  # columns; with fewer, their Gram matrix costs less than elimination's overhead
 SMALL_FIT = 160  # columns, whose factorisation costs no more than the Python around a fit
 GRAM_SCREENING = 1500  # columns up to which a pivot on all of a Gram matrix is mostly overhead
 SPARSE_TABLEAU = 600  # past this, products with a very sparse X are cheaper than a tableau
@@ -108,10 +113,10 @@ def screens_rows(features: int) -> bool:
     return features > SCREENED_SETS * SPARE
 
 
-def has_cheap_products(rows: int, features: int, entries: int) -> bool:
-    """Whether sparse X is so sparse that iterating on it beats a tableau of its active columns."""
-    most_active = min(rows, features)
-    return most_active > DENSE_LIMIT or most_active**2 > SPARSE_ENTRY * entries
+def has_cheap_products(rows: int, features: int, entries: int, by_homotopy: bool) -> bool:
+    """Whether sparse X is so sparse that iterating on it beats pivoting on its active columns."""
+    most_active, pivots = min(rows, features), 1 if by_homotopy else BLOCK_PIVOTING_COST / 2
+    return most_active > DENSE_LIMIT or pivots * most_active**2 > SPARSE_ENTRY * entries
 
 
 def allows_pivoting(rows: int, columns: int, ridged: bool) -> bool:
@@ -189,6 +194,11 @@ def has_spectrum(sparse: bool, rows: int, features: int, any_free: bool) -> bool
     return not sparse or features <= DENSE_LIMIT or (rows <= DENSE_LIMIT and not any_free)
 
 
+def estimates_spectrum(rows: int, features: int) -> bool:
+    """Whether sums over sparse X's spectrum should be estimated. The error fades with the size."""
+    return min(rows, features) > SPARSE_MOMENT_LIMIT
+
+
 def iterates_by_rows(rows: int, features: int) -> bool:
     """Whether sparse ridge should solve for a number for each row, in place of the slopes.
 
@@ -198,9 +208,9 @@ def iterates_by_rows(rows: int, features: int) -> bool:
 
 
 def gradient_steps(rows: int, features: int, entries: int, fits: int, alphas: int) -> int:
-    """The steps for each fit of sparse ridge that cost as much as a direct solve; 0 if too few."""
-    direct = min(rows, features) ** 3 * (
-        alphas / FACTORISATION if factorises_each(alphas) else 1 / SPECTRUM
-    )
-    steps = int(direct / (entries + 2 * (rows + features) + STEP_OVERHEAD) / fits)
-    return steps if steps > FEWEST_GRADIENT_STEPS else 0
+    """The steps of sparse ridge that cost as much as a direct solve; 0 if too few for the fits."""
+    side, length = sorted((rows, features))
+    gram = min(SPARSE_PAIR * entries**2 / length, _dense_gram(length, side)) / (2 * SPARSE_ENTRY)
+    solving = side**3 * (alphas / FACTORISATION if factorises_each(alphas) else 1 / SPECTRUM)
+    steps = int((gram + solving) / (entries + 2 * (rows + features) + STEP_OVERHEAD))
+    return steps if steps > FEWEST_GRADIENT_STEPS * fits else 0

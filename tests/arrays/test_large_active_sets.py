@@ -5,11 +5,14 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 
+from family_reference import planted_under
 from reference import planted, relative_gap, ridge_by_least_squares
 from shrinkage import ElasticNet, Lasso, LogisticRegression, LogisticRegressionCV, costs, path
-from shrinkage.data import sparse_gram
+from shrinkage.data import products
 from shrinkage.solvers import block_pivoting, engine, polish, refinement, symmetric
 from shrinkage.solvers.inverse import ActiveInverse
+from shrinkage.solvers.newton import hessians, net_steering, size
+from shrinkage.solvers.newton.curvature import Preconditioner
 
 
 def worst_gap(X, y, found, l1_ratio):
@@ -114,9 +117,9 @@ def test_conjugate_gradients_finish_what_fista_begins(monkeypatch):
 @pytest.mark.parametrize("density", [0.002, 0.3])
 @pytest.mark.parametrize("kind", ["csr", "csc"])
 def test_a_sparse_gram_matrix_by_either_method(density, kind, monkeypatch):
-    monkeypatch.setattr(sparse_gram, "WRITTEN_OUT", 500)
+    monkeypatch.setattr(products, "WRITTEN_OUT", 500)
     X = scipy.sparse.random_array((400, 60), density=density, rng=0, format=kind)
-    assert_allclose(sparse_gram.sparse_gram(X), X.toarray().T @ X.toarray(), atol=1e-12)
+    assert_allclose(products.gram_matrix(X), X.toarray().T @ X.toarray(), atol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(80, 20), (20, 80)])
@@ -151,3 +154,32 @@ def test_fista_takes_over_where_conjugate_gradients_stall(monkeypatch):
     monkeypatch.setattr(costs, "allows_pivoting", lambda *_: False)
     monkeypatch.setattr(polish.PolishedFista, "_polished", lambda _, __, now, ___: now.coefs)
     assert relative_gap(X, y, Lasso(3e-4).fit(X, y).coef_, 3e-4) < 1e-9
+
+
+@pytest.mark.parametrize("length", [1e-6, 1])
+def test_a_hessian_learns_the_response_to_a_move(length):
+    rng = np.random.default_rng(0)
+    old, true = (Z.T @ Z for Z in rng.standard_normal((2, 40, 8)))
+    move = length * rng.standard_normal(8)
+    found = hessians.learned(old, move, true @ move)
+    assert_allclose(found @ move, true @ move)
+    assert_allclose(found, found.T)
+    assert np.linalg.eigvalsh(found).min() > 0
+    assert hessians.learned(old, move, -true @ move) is old
+
+
+def test_a_lone_fit_that_mends_its_hessian_needs_fewer_steps(monkeypatch):
+    monkeypatch.setattr(size.Size, "hessian_price", lambda *_: 1e9)  # so that one must serve
+    X, y = planted_under("binomial", 2000, 30)
+    mended = LogisticRegression().fit(X, y)
+    monkeypatch.setattr(net_steering, "learned", lambda hessian, *_: hessian)
+    stale = LogisticRegression().fit(X, y)
+    assert_allclose(mended.coef_, stale.coef_, atol=1e-7)
+    assert mended.n_iter_ < stale.n_iter_
+
+
+def test_a_preconditioner_that_cannot_invert_divides_by_the_diagonal():
+    preconditioner = Preconditioner()
+    preconditioner.invert(np.array([[1.0, 2], [2, 1]]), np.arange(2), np.zeros(2))
+    precondition = preconditioner.with_diagonal(np.array([[1.0, 2, 4]]), float)
+    assert_allclose(precondition(np.ones((1, 3))), [[1, 0.5, 0.25]])

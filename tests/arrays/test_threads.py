@@ -40,8 +40,8 @@ def helpers(monkeypatch):
         monkeypatch.setattr(costs, name, 10)
     seen, each = set(), threads._each
 
-    def spy(team, product, strips):
-        return each(team, lambda *own: seen.add(threading.get_ident()) or product(*own), strips)
+    def spy(product, strips):
+        return each(lambda *own: seen.add(threading.get_ident()) or product(*own), strips)
 
     monkeypatch.setattr(threads, "_each", spy)
     threads._blas.cache_clear()  # other tests may have loaded another BLAS since

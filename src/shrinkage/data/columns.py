@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shrinkage.data.sparse_gram import sparse_gram
+from shrinkage.data.products import gram_matrix
 from shrinkage.data.storage import (
     ALL,
     Array,
@@ -151,7 +151,7 @@ class SparseColumns(RowColumns):
             column[self.stored.indices[start:end]] = self.stored.data[start:end]
             return self._transposed @ column - self.means[index] * self.means
         gram = (
-            sparse_gram(self.stored)
+            gram_matrix(self.stored)
             if index is ALL
             else to_host(self._transposed[index] @ self.stored)
         )
@@ -179,25 +179,10 @@ class SparseColumns(RowColumns):
         stored = with_entries(self.stored, self.stored.data.astype(np.float32))
         return SparseColumns(stored, self.root, self.means.astype(np.float32))
 
-    def for_kernel(self, factors: Array) -> "SparseColumns":
-        """Each column times its factor, and stored by rows: long stretches multiply quickest."""
-        stored = scaled(self.stored, factors, axis=1).tocsr()
-        return SparseColumns(stored, self.root, self.means * factors)
-
-    def row_squares(self) -> Array:
-        """The diagonal of SS'."""
-        return with_entries(self.stored, self.stored.data**2) @ np.ones(len(self.means))
-
-    def kernel_times(self, vector: Array) -> Array:
-        """ZZ' times it. The means are the columns' along `root`, so centring is a projection."""
-        along = self.root * self.means.any()
-        (found,) = self._forward(self._backward(vector[None] - (vector @ along) * along))
-        return found - (found @ along) * along
-
     def kernel(self, factors: Array) -> Array:
         stored, means = scaled(self.stored, factors, axis=1), self.means * factors
         overlap = stored @ means - (means @ means) / 2 * self.root
-        kernel = sparse_gram(stored.T)
+        kernel = gram_matrix(stored.T)
         kernel -= overlap[:, None] * self.root
         kernel -= self.root[:, None] * overlap
         return kernel

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from shrinkage.data.products import gram_matrix
 from shrinkage.data.rows import Batch
-from shrinkage.data.sparse_gram import sparse_gram
 from shrinkage.data.storage import (
     ALL,
     EPS,
@@ -128,7 +128,7 @@ class RunningSums:
         if not self.count and isinstance(X, np.ndarray):
             np.matmul(X.T, X, out=among_x)  # so that no second matrix is needed
         else:
-            among_x += sparse_gram(X) if is_sparse(X) else to_host(X.T @ X)
+            among_x += gram_matrix(X)
         with_side += product(side, X)
         self.side_sums += side @ side[-1]
         self.side_squares += np.vecdot(side, side)

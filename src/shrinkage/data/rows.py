@@ -12,11 +12,13 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
+from shrinkage.data.products import Products
 from shrinkage.data.storage import (
     Array,
     Index,
     Matrix,
     blocks_of,
+    is_coded,
     is_sparse,
     namespace,
     on_device,
@@ -58,6 +60,10 @@ class Batch:
     @cached_property
     def weights(self) -> Array:
         return np.ones(len(self)) if self.weight is None else self.weight
+
+    @cached_property
+    def products(self) -> Products:
+        return Products(self.X)
 
     def take(self, index: Index) -> "Batch":
         if not isinstance(index, slice) and len(index) and (np.diff(index) == 1).all():
@@ -140,7 +146,7 @@ def stacked(batches: Sequence[Batch]) -> Batch:
     """One batch with the rows of all."""
     if len(batches) == 1:
         return batches[0]
-    if hasattr(batches[0].X, "stacked"):  # a `LevelMatrix` stays one
+    if is_coded(batches[0].X):
         X = batches[0].X.stacked([batch.X for batch in batches])
     elif is_sparse(batches[0].X):
         from scipy.sparse import vstack

@@ -18,6 +18,11 @@ def is_sparse(X: Matrix) -> bool:
     return hasattr(X, "tocsr")
 
 
+def is_coded(X: Matrix) -> bool:
+    """Whether X is a `LevelMatrix`, which counts as sparse but is not SciPy's."""
+    return hasattr(X, "stacked")
+
+
 def on_device(X: Matrix) -> bool:
     """Whether X belongs to another array library, such as CuPy or PyTorch."""
     return not isinstance(X, np.ndarray) and hasattr(X, "__dlpack__") and hasattr(X, "device")

@@ -83,29 +83,46 @@ class SparseProducts:
 
     def times(self, rows: Array) -> Array:
         """rows @ X', in whichever order of memory is quickest."""
-        X, team = self.X, _team.get()
-        shares = min(team.size, costs.sparse_shares(X.nnz, len(rows))) if team else 1
+        X, shares = self.X, _shares(self.X, len(rows))
         if 1 < len(rows) <= costs.FEW_FITS:
             return np.concatenate([self.times(row[None]) for row in rows])
-        if team is None or shares < 2:
+        if shares == 1:
             return (X @ rows.T).T
         columns = np.ascontiguousarray(rows.T)
         if X.format == "csr":
-            parts = _each(team, lambda _, strip: strip @ columns, self._cut(shares))
-            return np.concatenate(parts).T
-        total, *others = _each(team, lambda own, strip: strip @ columns[own], self._cut(shares))
-        for other in others:
-            total += other
-        return total.T
+            return np.concatenate(_each(lambda _, strip: strip @ columns, self._cut(shares))).T
+        return _total(_each(lambda own, strip: strip @ columns[own], self._cut(shares))).T
 
     def _cut(self, count: int) -> list[tuple[slice, Matrix]]:
-        """Strips along the compressed axis, with equally many entries, and their places on it."""
         if count not in self._strips:
-            starts = self.X.indptr
-            inner = np.searchsorted(starts, np.arange(1, count) * self.X.nnz // count).tolist()
-            places = [slice(*ends) for ends in pairwise([0, *inner, len(starts) - 1])]
-            self._strips[count] = [(own, _strip(self.X, own)) for own in places]
+            self._strips[count] = _strips(self.X, count)
         return self._strips[count]
+
+
+class SparseKernel:
+    """Products with XX', for X stored by columns. A thread does both halves for its strip."""
+
+    def __init__(self, X: Matrix) -> None:
+        by_rows = (
+            strip.tocsr() for _, strip in _strips(X, _shares(X, 1))
+        )  # long rows are quickest
+        self._pairs = [(strip, strip.T) for strip in by_rows]
+
+    def times(self, vector: Array) -> Array:
+        return _total(_each(lambda strip, transposed: strip @ (transposed @ vector), self._pairs))
+
+
+def _shares(X: Matrix, fits: int) -> int:
+    """How many threads work on a product."""
+    team = _team.get()
+    return max(min(team.size, costs.sparse_shares(X.nnz, fits)), 1) if team else 1
+
+
+def _strips(X: Matrix, count: int) -> list[tuple[slice, Matrix]]:
+    """Places along the compressed axis that hold equally many entries, each with its strip."""
+    inner = np.searchsorted(X.indptr, np.arange(1, count) * X.nnz // count).tolist()
+    places = (slice(*ends) for ends in pairwise([0, *inner, len(X.indptr) - 1]))
+    return [(own, _strip(X, own)) for own in places]
 
 
 def _strip(X: Matrix, own: slice) -> Matrix:
@@ -118,8 +135,17 @@ def _strip(X: Matrix, own: slice) -> Matrix:
     return strip
 
 
-def _each(
-    team: Team, product: Callable[[slice, Matrix], Array], strips: list[tuple[slice, Matrix]]
-) -> list[Array]:
-    others = [team.helpers.submit(product, *strip) for strip in strips[1:]]
-    return [product(*strips[0]), *(other.result() for other in others)]
+def _each(product: Callable[[Any, Any], Array], pairs: list[tuple[Any, Any]]) -> list[Array]:
+    """The product of each pair. This thread takes the first, and helpers the others."""
+    team = _team.get()
+    if team is None:
+        return [product(*pair) for pair in pairs]
+    others = [team.helpers.submit(product, *pair) for pair in pairs[1:]]
+    return [product(*pairs[0]), *(other.result() for other in others)]
+
+
+def _total(parts: list[Array]) -> Array:
+    total, *others = parts
+    for other in others:
+        total += other
+    return total

@@ -65,26 +65,26 @@ class PlainModel(LinearModel):
         return self
 
     def _without_moments(self, inputs: Inputs, objective: Objective) -> Solver | None:
-        """With many columns and a strong penalty, most of the Gram matrix would go unused."""
-        rows, p = inputs.rows, inputs.features
-        if not isinstance(rows, Batch):
+        """A solver on the rows, if they are tall but their Gram matrix would outweigh the fit."""
+        rows, features = inputs.rows, inputs.features
+        if not (isinstance(rows, Batch) and objective.is_squared and rows.weight is None):
             return None
-        entries = getattr(rows.X, "nnz", None)
-        if not (
-            costs.is_tall(len(rows), p, is_sparse(rows.X))
-            and costs.may_skip_moments(len(rows), p, entries)
-        ):
+        sparse, entries = is_sparse(rows.X), getattr(rows.X, "nnz", None)
+        is_one_fit = not inputs.y_shape or objective.multi_task
+        needs_no_copy = sparse or is_float64(rows.X)
+        if not (is_one_fit and needs_no_copy and costs.is_tall(len(rows), features, sparse)):
             return None
-        if (
-            not (objective.l1_ratio and objective.is_squared)
-            or (inputs.y_shape and not objective.multi_task)
-            or rows.weight is not None
-            or not (is_sparse(rows.X) or is_float64(rows.X))
-        ):
+        if not objective.l1_ratio:
+            iterates = entries and costs.gradient_steps(len(rows), features, entries, 1, 1)
+            return self._on_rows(rows, objective) if iterates and not objective.bounds else None
+        if not costs.may_skip_moments(len(rows), features, entries):
             return None
-        solver = solver_for(DesignProblem(rows, self.fit_intercept), objective)
+        solver = self._on_rows(rows, objective)
         drawn = solver.share_drawn(checked_alphas("alpha", self.alpha)[0])
         return solver if drawn < costs.FEW_DRAWN else None
+
+    def _on_rows(self, rows: Batch, objective: Objective) -> Solver:
+        return solver_for(DesignProblem(rows, self.fit_intercept), objective)
 
     @property
     def partial_fit(self) -> Callable[..., Self]:

@@ -51,15 +51,14 @@ def stability_selection(
         raise ValueError(
             "Stability selection needs one target, an L1 penalty and the exact solver."
         )
-    tall = not isinstance(inputs.rows, Batch) or costs.is_tall(
-        inputs.count // 2, inputs.features, is_sparse(X)
-    )
-    folds = min(TALL_FOLDS, inputs.count) if tall else inputs.count
+    half = inputs.count // 2, inputs.features
+    in_batches = not isinstance(inputs.rows, Batch)
+    has_few_folds = in_batches or costs.is_tall(*half, is_sparse(X))
+    folds = min(TALL_FOLDS, inputs.count) if has_few_folds else inputs.count
     rows = labelled(
         inputs.numbered_rows, np.random.default_rng(seed).permutation(inputs.count) % folds
     )
-    if isinstance(inputs.rows, Batch):
-        tall &= costs.pays_by_fold(inputs.count // 2, inputs.features)
+    tall = in_batches or (has_few_folds and costs.pays_by_fold(*half))
     dataset = Dataset(rows, folds, settings.fit_intercept, scale == "minmax", tall)
     picks = None if picks is None else checked_count("picks", picks)
     return stability(dataset, objective, seed, checked_count("samples", samples), threshold, picks)

@@ -89,5 +89,5 @@ def least_squares_error(problem: Problem) -> Array:
         coefs = np.linalg.solve(system, problem.xy.T).T
     else:
         l2, alphas = np.ones(problem.features), np.full(len(targets), JITTER)
-        coefs, _ = conjugate_gradients(problem, l2, alphas, targets, LEAST_SQUARES_STEPS)
+        coefs = conjugate_gradients(problem, l2, alphas, targets, LEAST_SQUARES_STEPS).coefs
     return problem.residuals(ALL, coefs, targets)[1]

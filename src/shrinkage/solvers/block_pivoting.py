@@ -28,6 +28,22 @@ STACK_GROWTH = 8  # a stack that was solved is followed by one of twice the leng
 
 
 @dataclass
+class Patience:
+    """It runs out when the signs stop getting better."""
+
+    rounds: int = PATIENCE
+    fewest_wrong: float = np.inf
+
+    def note(self, wrong: int) -> None:
+        self.rounds = PATIENCE if wrong < self.fewest_wrong else self.rounds - 1
+        self.fewest_wrong = min(self.fewest_wrong, wrong)
+
+    @property
+    def is_lost(self) -> bool:
+        return self.rounds < 0
+
+
+@dataclass
 class BlockPivoting:
     """One target on one working set. `rounds` counts the work done."""
 
@@ -46,10 +62,8 @@ class BlockPivoting:
         coefs, corrs = np.empty((2, len(alphas), len(self.xy)))
         done, longest = 0, len(alphas)
         while done < len(alphas):
-            stack = slice(
-                done, done + self._stack_length(alphas[done : done + longest], before, now)
-            )
-            length = stack.stop - stack.start
+            length = self._stack_length(alphas[done : done + longest], before, now)
+            stack = slice(done, done + length)
             coefs[stack], corrs[stack] = _forecast(before, now, alphas[stack])
             active = int(np.count_nonzero(now.coef))
             refines = self.many_alphas and self.systems.suits_refinement(active, alphas[done])
@@ -81,12 +95,18 @@ class BlockPivoting:
         drawn = np.abs(_forecast(before, now, alphas)[1]) >= alphas[:, None] * self.penalty.l1
         return max(1, int(np.count_nonzero(drawn.sum(1) < side + NEWCOMERS)))
 
+    def _first_guess(
+        self, alphas: Array, l1: Array, start: Array, coefs: Array, corrs: Array
+    ) -> tuple[Array, Array]:
+        """Signs and coefficients: the start's, as the forecast revises them."""
+        signs = self.penalty.active_signs(start)[None]
+        return self._revised(alphas, l1, signs, np.where(signs, coefs, start), corrs)[:2]
+
     def _correct(self, stack: Array, start: Array, coefs: Array, corrs: Array) -> int:
         """Turn forecasts into optima, in place. Returns how many come before the first stall."""
         unsettled, alphas = np.arange(len(stack)), stack[:, None]
-        l1, signs = alphas * self.penalty.l1, self.penalty.active_signs(start)[None]
-        signs, guess, _ = self._revised(alphas, l1, signs, np.where(signs, coefs, start), corrs)
-        fewest_wrong, patience = np.inf, PATIENCE
+        l1, patience = alphas * self.penalty.l1, Patience()
+        signs, guess = self._first_guess(alphas, l1, start, coefs, corrs)
         while True:
             found = self._solved_for(alphas, l1, signs, guess)
             found_corr = self._residual_corr(found)
@@ -96,13 +116,12 @@ class BlockPivoting:
                 coefs[unsettled], corrs[unsettled] = found, found_corr
             if not count:
                 return len(stack)
-            patience = PATIENCE if count < fewest_wrong else patience - 1
-            fewest_wrong = min(fewest_wrong, count)
+            patience.note(count)
             if len(unsettled) > 1:  # go on with only the alphas that still have a wrong guess
                 kept = wrong.any(1)
                 unsettled, alphas, l1 = unsettled[kept], alphas[kept], l1[kept]
                 signs, guess = signs[kept], guess[kept]
-            if patience < 0:
+            if patience.is_lost:
                 return int(unsettled[0])
 
     @cached_property
@@ -112,13 +131,13 @@ class BlockPivoting:
     def _refine(self, stack: Array, start: Array, coefs: Array, corrs: Array) -> int:
         """`_correct` for one alpha, by steps that grow more exact as the signs settle."""
         alphas, alpha, gram = stack[:, None], stack.item(), self.systems.gram
-        l1, signs = alphas * self.penalty.l1, self.penalty.active_signs(start)[None]
-        signs, guess, _ = self._revised(alphas, l1, signs, np.where(signs, coefs, start), corrs)
+        l1, patience = alphas * self.penalty.l1, Patience()
+        signs, guess = self._first_guess(alphas, l1, start, coefs, corrs)
         rounding = rounding_bound(start, self.y_unit).item() / 2
         # The gap is about the violation times |w|₁, so large slopes call for every last digit.
         floor = min(rounding, NEGLIGIBLE_GAP * self.y_unit**2 / np.abs(start).sum())
-        fewest_wrong, patience, count, before = np.inf, PATIENCE, 1, np.inf
-        while patience >= 0:
+        count, before = 1, np.inf  # of wrong signs; the last round's violation
+        while not patience.is_lost:
             moved = np.flatnonzero(guess != coefs)
             pull = (
                 corrs - (guess - coefs)[:, moved] @ gram[moved] - alphas * self.penalty.l2 * guess
@@ -131,14 +150,13 @@ class BlockPivoting:
                 return 1
             if not count and has_stalled:
                 self._refinement.sharpen()
-                patience -= 1
+                patience.rounds -= 1
             share, before = ROUGH_SHARE if count else WELL_WITHIN * floor / size, size
             coefs[:] = guess + self._refinement.step(active, alpha, violation, share)
             corrs[:], self.rounds = self._residual_corr(coefs), self.rounds + 1
             signs, guess, wrong = self._revised(alphas, l1, signs, coefs, corrs)
             if count := int(np.count_nonzero(wrong)):
-                patience = PATIENCE if count < fewest_wrong else patience - 1
-                fewest_wrong = min(fewest_wrong, count)
+                patience.note(count)
         return 0
 
     def _solved_for(self, alphas: Array, l1: Array, signs: Array, guess: Array) -> Array:
@@ -197,6 +215,5 @@ def _forecast(before: Point, now: Point, alphas: Array) -> tuple[Array, Array]:
     if before.alpha <= now.alpha:
         return now.coef, now.corr
     onward = ((now.alpha - alphas) / (before.alpha - now.alpha))[:, None]
-    return now.coef + onward * (now.coef - before.coef), now.corr + onward * (
-        now.corr - before.corr
-    )
+    coefs = now.coef + onward * (now.coef - before.coef)
+    return coefs, now.corr + onward * (now.corr - before.corr)

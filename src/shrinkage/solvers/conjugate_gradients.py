@@ -5,13 +5,16 @@ each fit starts at the best mix of the earlier ones, which leaves few steps to t
 """
 
 from abc import ABC, abstractmethod
+from sys import maxsize
+from typing import NamedTuple
 
 import numpy as np
 
 from shrinkage import costs
 from shrinkage.data.columns import Columns, SparseColumns
 from shrinkage.data.problem import DesignProblem, Problem
-from shrinkage.data.storage import Array
+from shrinkage.data.storage import Array, scaled, with_entries
+from shrinkage.data.threads import SparseKernel
 from shrinkage.solvers.certificate import rounding_bound
 from shrinkage.solvers.tolerances import JITTER, TINY, WELL_WITHIN
 
@@ -22,10 +25,14 @@ MOST_EARLIER = 64  # fits that are kept to mix
 
 
 class System(ABC):
-    """(A + alpha · diag(ridge)) x = side, for one target."""
+    """(A + alpha · diag(ridge)) x = side, for one target at a time."""
 
     side: Array
     ridge: Array
+
+    @abstractmethod
+    def pose(self, problem: Problem, target: int) -> None:
+        """Turn to this target."""
 
     @abstractmethod
     def times(self, x: Array) -> Array:
@@ -44,9 +51,11 @@ class System(ABC):
 
 
 class ByColumns(System):
-    def __init__(self, columns: Columns, l2: Array, xy: Array, y_unit: float) -> None:
-        self.columns, self.side, self.ridge = columns, xy, l2
-        self.y_unit, self._inverse_l2 = y_unit, 1 / np.maximum(l2, TINY)
+    def __init__(self, columns: Columns, l2: Array) -> None:
+        self.columns, self.ridge, self._inverse_l2 = columns, l2, 1 / np.maximum(l2, TINY)
+
+    def pose(self, problem: Problem, target: int) -> None:
+        self.side, self.y_unit = problem.xy[target], problem.y_unit[target]
 
     def times(self, x: Array) -> Array:
         return self.columns.times(x[None])[0]
@@ -70,15 +79,21 @@ class ByColumns(System):
 class ByRows(System):
     """The slopes are Z'x / l2, where A is Z diag(1 / l2) Z'."""
 
-    def __init__(self, columns: SparseColumns, l2: Array, y: Array) -> None:
-        self.factors = l2**-0.5
-        self.columns, self.side, self.ridge = columns.for_kernel(self.factors), y, np.ones(len(y))
-        self.diagonal = self.columns.row_squares()
-        self.allowed = 2 * GAP * (y @ y)
+    def __init__(self, columns: SparseColumns, l2: Array) -> None:
+        stored = scaled(columns.stored, l2**-0.5, axis=1)
+        self.columns, self.l2, self.ridge = columns, l2, np.ones(columns.rows)
+        self.diagonal = with_entries(stored, stored.data**2) @ np.ones(len(l2))
+        self._kernel, self._along = SparseKernel(stored), columns.root * columns.means.any()
+
+    def pose(self, problem: Problem, target: int) -> None:
+        assert isinstance(problem, DesignProblem)
+        self.side, self.allowed = problem.y[target], 2 * GAP * problem.y_unit[target] ** 2
         self._understated = 1.0  # the gap over its estimate, when last computed
 
     def times(self, x: Array) -> Array:
-        return self.columns.kernel_times(x)
+        """The means are the columns' along the rows' roots, so centring is a projection."""
+        found = self._kernel.times(x - (x @ self._along) * self._along)
+        return found - (found @ self._along) * self._along
 
     def metric(self, alpha: float) -> Array:
         return 1 / (self.diagonal + alpha)
@@ -93,7 +108,7 @@ class ByRows(System):
         return exact <= allowed
 
     def coefs(self, x: Array) -> Array:
-        return self.columns.backward(x[None])[0] * self.factors
+        return self.columns.backward(x[None])[0] / self.l2
 
 
 def is_weak(l2: Array, alpha: float) -> bool:
@@ -134,33 +149,40 @@ class Earlier:
                 matrix[last, used] = matrix[used, last] = self.basis[used] @ image
 
 
+class Iterated(NamedTuple):
+    coefs: Array  # a row for each pair of alpha and target
+    most_steps: int  # that one fit took
+    is_within_budget: bool
+
+
 def conjugate_gradients(
-    problem: Problem, l2: Array, alphas: Array, targets: Array, max_iter: int
-) -> tuple[Array, int]:
-    """One row of coefficients per pair of alpha and target, and the most steps that one took."""
-    coefs, most = np.zeros((len(alphas), len(l2))), 0
+    problem: Problem, l2: Array, alphas: Array, targets: Array, max_iter: int, budget: int = maxsize
+) -> Iterated:
+    """Each fit may take `max_iter` steps, and all together the `budget`."""
+    coefs, most, system = np.zeros((len(alphas), len(l2))), 1, _system(problem, l2, alphas.min())
     for target in np.unique(targets).tolist():
         fits = np.flatnonzero(targets == target)
-        system = _system(problem, l2, target, alphas[fits].min())
+        system.pose(problem, target)
         earlier = Earlier(system, min(len(fits) - 1, MOST_EARLIER))
         for fit, alpha in zip(fits, alphas[fits].tolist(), strict=True):
             x, left = np.zeros(len(system.side)), system.side.copy()
             if earlier.count and alpha and not is_weak(l2, alpha):
                 x, left = earlier.best_mix(alpha)
-            steps = _iterate(system, alpha, x, left, max_iter)
-            coefs[fit], most = system.coefs(x), max(most, steps)
+            steps = _iterate(system, alpha, x, left, min(max_iter, budget))
+            coefs[fit], most, budget = system.coefs(x), max(most, steps), budget - steps
+            if not budget:
+                return Iterated(coefs, most, False)
             if steps and fit != fits[-1]:
                 earlier.add(x)
-    return coefs, max(most, 1)
+    return Iterated(coefs, most, True)
 
 
-def _system(problem: Problem, l2: Array, target: int, least: float) -> System:
+def _system(problem: Problem, l2: Array, least: float) -> System:
     """For alphas down to the `least`."""
     columns, is_wide = problem.columns, costs.iterates_by_rows(problem.count, len(l2))
     if is_wide and isinstance(columns, SparseColumns) and l2.all() and not is_weak(l2, least):
-        assert isinstance(problem, DesignProblem)
-        return ByRows(columns, l2, problem.y[target])
-    return ByColumns(columns, l2, problem.xy[target], problem.y_unit[target])
+        return ByRows(columns, l2)
+    return ByColumns(columns, l2)
 
 
 def _iterate(system: System, alpha: float, x: Array, left: Array, max_iter: int) -> int:

@@ -56,7 +56,9 @@ class Engine:
         # Splitting needs a new inverse for each working set, so under groups any sparse X will do.
         self.cheap_products = problem.sparse and (
             self._has_groups
-            or costs.has_cheap_products(problem.count, problem.features, problem.entries)
+            or costs.has_cheap_products(
+                problem.count, problem.features, problem.entries, self.by_homotopy
+            )
         )
         self.index: Index = ALL
         self._tableau: Tableau | None = None

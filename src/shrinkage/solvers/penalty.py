@@ -120,6 +120,10 @@ class Penalty(ABC):
         """At which the first penalised column would enter a fit that has none."""
         return float((self.entry_alphas(corr) * self.in_norm).max())
 
+    def share_drawn(self, corr: Array, alpha: float) -> float:
+        """The share of the columns that these correlations pull to enter at this alpha."""
+        return float(np.mean(self.entry_alphas(corr) >= alpha))
+
     def _parts(self, index: Index) -> Parts:
         bounds = self.bounds and (self.bounds[0][index], self.bounds[1][index])
         return self.l1[index], self.l2[index], bounds

@@ -7,11 +7,13 @@ from functools import partial
 
 import numpy as np
 
+from shrinkage.data.columns import Columns
 from shrinkage.data.storage import Array
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.fista import Fista
 from shrinkage.solvers.iteration import MILD_RIDGE, Iteration
-from shrinkage.solvers.stages import OVERSHOOT, STAGE_GAIN, OpenFits, Players
+from shrinkage.solvers.penalty import Penalty
+from shrinkage.solvers.stages import OVERSHOOT, STAGE_GAIN, OpenFits, Pace, Players
 
 LEAST_GAIN = 0.7  # a stage that leaves more of the error has failed
 SETTLED = 0.1  # of the active coefficients: no more came or went in the last stage
@@ -19,6 +21,10 @@ SETTLED = 0.1  # of the active coefficients: no more came or went in the last st
 
 class PolishedFista(Fista):
     """For the lasso and the elastic net."""
+
+    def __init__(self, columns: Columns, penalty: Penalty, pace: Pace) -> None:
+        super().__init__(columns, penalty, pace)
+        self._begin()
 
     def _begin(self) -> None:
         super()._begin()

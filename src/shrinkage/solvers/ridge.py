@@ -61,31 +61,38 @@ class RidgeSolver:
         least = float(alphas.min())
         if self.has_spectrum and least and not careful:
             # Once the spectrum is known, nothing is cheaper.
-            if self._quick is None and (found := self._without_spectrum(alphas, targets)):
-                return found
+            for method in () if self._quick else (self._iterated, self._factorised):
+                if found := method(alphas, targets):
+                    return found
             if self._quick_serves(least):
                 return self.spectrum(least).coefs(alphas, targets), 1
         if self._allows_careful:
             return self.careful.coefs(alphas, targets), 1
-        return conjugate_gradients(self.problem, self.l2, alphas, targets, max_iter)
+        iterated = conjugate_gradients(self.problem, self.l2, alphas, targets, max_iter)
+        return iterated.coefs, iterated.most_steps
 
-    def _without_spectrum(self, alphas: Array, targets: Array) -> tuple[Array, int] | None:
-        problem, distinct = self.problem, np.unique(alphas)
-        if problem.sparse:
-            shape = problem.count, problem.features, problem.entries
-            if budget := costs.gradient_steps(*shape, len(alphas), len(distinct)):
-                coefs, steps = conjugate_gradients(problem, self.l2, alphas, targets, budget)
-                if steps < budget:
-                    return coefs, steps
-        if not costs.factorises_each(len(distinct)) or (is_wide(problem) and not self.l2.all()):
+    def _iterated(self, alphas: Array, targets: Array) -> tuple[Array, int] | None:
+        """None unless X is sparse, and the steps cost less than a direct solve."""
+        problem, distinct = self.problem, len(np.unique(alphas))
+        shape = problem.count, problem.features, problem.entries
+        if not (problem.sparse and (budget := costs.gradient_steps(*shape, len(alphas), distinct))):
             return None
-        matrix, ridge, sides, size = self._system()
-        solved = np.empty((len(alphas), len(matrix)))
-        for (
-            alpha
-        ) in distinct.tolist():  # the weakest first, as it is the least likely to be trusted
-            system, own = matrix.copy(), alphas == alpha
-            system.flat[:: len(system) + 1] += alpha * ridge
+        found = conjugate_gradients(problem, self.l2, alphas, targets, budget, budget)
+        return (found.coefs, found.most_steps) if found.is_within_budget else None
+
+    def _factorised(self, alphas: Array, targets: Array) -> tuple[Array, int] | None:
+        """None if the alphas are many, or a system is too near to singular."""
+        problem, rising = (
+            self.problem,
+            np.unique(alphas).tolist(),
+        )  # the weakest is likeliest to fail
+        if not costs.factorises_each(len(rising)) or (is_wide(problem) and not self.l2.all()):
+            return None
+        system, ridge, sides, size = self._system()
+        solved, diagonal = np.empty((len(alphas), len(system))), system.diagonal().copy()
+        for alpha in rising:
+            np.fill_diagonal(system, diagonal + alpha * ridge)
+            own = alphas == alpha
             if (found := _solve_if_trusted(system, sides[targets[own]], size)) is None:
                 return None
             solved[own] = found
@@ -94,10 +101,10 @@ class RidgeSolver:
         return solved, 1
 
     def _system(self) -> tuple[Array, Array | float, Array, float]:
-        """On the smaller side: the matrix, its ridge at alpha 1, each target's side, its norm."""
+        """On the smaller side: a new matrix, its ridge at alpha 1, each target's side, its norm."""
         problem = self.problem
         if not (isinstance(problem, DesignProblem) and is_wide(problem)):
-            return problem.columns.gram(), self.l2, problem.xy, np.sqrt(problem.features)
+            return problem.columns.gram().copy(), self.l2, problem.xy, np.sqrt(problem.features)
         kernel, root = problem.columns.kernel(self.l2**-0.5), problem.root
         size = float(np.linalg.norm(kernel))
         if problem.intercept:  # y has no component along the intercept's direction

@@ -71,7 +71,7 @@ class Solver:
     def share_drawn(self, alpha: float) -> float:
         """The share of the columns that are pulled to enter the null model at this alpha."""
         _, penalty = self._posed
-        return float(np.mean(penalty.entry_alphas(self.null_points[0].corr) >= alpha))
+        return penalty.share_drawn(self.null_points[0].corr, alpha)
 
     def fits(self, alphas: Array, start: Array | None = None) -> Fits:
         """The answer in the caller's units. So is a warm `start`, a row for each target."""

@@ -1,12 +1,10 @@
 """What conjugate gradients need of a stack's Hessians: their products, and a rough inverse."""
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from shrinkage.data.storage import Array, is_sparse, on_device, product
-from shrinkage.data.threads import SparseProducts
+from shrinkage.data.storage import Array, is_sparse, on_device
 from shrinkage.solvers.inverse import inverse
 from shrinkage.solvers.iteration import Operator
 from shrinkage.solvers.newton.likelihood import Likelihood
@@ -19,7 +17,8 @@ def curvature_on_rows(
     likelihood: Likelihood, coefs: Array, precise: bool
 ) -> tuple[Operator, Array, type]:
     """The true Hessians' products, by way of X; roughly their diagonals; and their precision."""
-    frame, Z, count = likelihood.frame, likelihood.unit_matrix(precise), likelihood.count
+    frame, products, count = likelihood.frame, likelihood.written_out(precise), likelihood.count
+    Z = products.X
     assert likelihood.held is not None
     rows, kind = frame.moved(likelihood.held), float if on_device(Z) else Z.dtype.type
     curvature = frame.family.curvature(
@@ -29,11 +28,9 @@ def curvature_on_rows(
     has_classes = frame.family.outputs > 1
     own = weighted * (1 - curvature) if has_classes else weighted
     if is_sparse(Z):
-        diagonal, products = own.reshape(-1, count) @ Z.power(2), SparseProducts(Z)
-        forward, backward = products.times, products.transposed.times
+        diagonal = products.of_squares.backward(own.reshape(-1, count))
     else:  # every column has a share in every row, and so about the mean curvature
         diagonal = own.sum(2).reshape(-1, 1).repeat(Z.shape[1], 1)
-        forward, backward = partial(product, X=Z.T), partial(product, X=Z)
     # In the order of memory that `forward` gives.
     order: Literal["F", "C"] = "F" if is_sparse(Z) and not has_classes else "C"
     curvature, weighted = (
@@ -42,11 +39,12 @@ def curvature_on_rows(
     )
 
     def times(steps: Array) -> Array:
-        change = forward(steps.reshape(-1, Z.shape[1])).reshape(weighted.shape)
+        change = products.forward(steps.reshape(-1, Z.shape[1])).reshape(weighted.shape)
         if has_classes:
             change -= (curvature * change).sum(1, keepdims=True)
         change *= weighted
-        return np.ascontiguousarray(backward(change.reshape(-1, count))).reshape(steps.shape)
+        found = products.backward(change.reshape(-1, count))
+        return np.ascontiguousarray(found).reshape(steps.shape)
 
     return times, np.ascontiguousarray(diagonal).reshape(coefs.shape) / count, kind
 
@@ -70,8 +68,8 @@ class Preconditioner:
     def with_diagonal(self, diagonal: Array, precision: type) -> Operator:
         """The other columns are divided by their diagonal entries."""
         reciprocal: Array = (1 / diagonal).astype(precision)
-        inverted: Array = self._inverse.astype(precision, copy=False)
-        active = self._active
+        self._inverse = self._inverse.astype(precision, copy=False)
+        active, inverted = self._active, self._inverse
 
         def precondition(residual: Array) -> Array:
             descent = residual * reciprocal

@@ -67,7 +67,7 @@ class GroupSteering(Steering):
         likelihood = self.likelihood
         if likelihood.held is None or not self._is_wide:
             return (yield from super()._formed(coefs, precise))
-        Z, frame = to_host(likelihood.unit_matrix(precise=True)), likelihood.frame
+        Z, frame = to_host(likelihood.written_out(precise=True).X), likelihood.frame
         weights = row_weights(frame, coefs, likelihood.count, frame.moved(likelihood.held))
         return np.array([Z.T * np.sqrt(each / likelihood.count) for each in weights])
 

@@ -11,15 +11,17 @@ from itertools import combinations
 import numpy as np
 
 from shrinkage.data.passes import Passes, Question
+from shrinkage.data.products import gram_matrix
 from shrinkage.data.rows import Batch, total
-from shrinkage.data.sparse_gram import sparse_gram
-from shrinkage.data.storage import ALL, Array, Index, Matrix, is_sparse, on_device, scaled, to_host
+from shrinkage.data.storage import ALL, Array, Index, Matrix, on_device, scaled
 from shrinkage.solvers.iteration import Operator
 from shrinkage.solvers.newton.likelihood import Frame, Likelihood
 from shrinkage.solvers.tolerances import JITTER
 
 # Of a diagonal entry, times the root of the width: what a float32 Gram matrix cannot tell from 0.
 SINGLE_JITTER = 4e-7
+LONG_MOVE = 0.05  # of the coefficients
+WILDEST_BEND = 10  # a curvature that is further from the expected one may be mere rounding
 LEAST_ROOT = 1e-15  # of a row's weight: products of smaller ones would be slow, as subnormals
 
 
@@ -30,7 +32,7 @@ def hessians_at(likelihood: Likelihood, coefs: Array, precise: bool) -> Passes[A
         block = frame.moved(likelihood.held)
         weights = row_weights(frame, coefs, count, block)
         grams = np.array(
-            [gram_of(likelihood.unit_matrix(precise), each) for each in weights], float
+            [gram_of(likelihood.written_out(precise).X, each) for each in weights], float
         )
     else:
         asked = partial(_gram_sums, frame, coefs, count, precise)
@@ -85,8 +87,23 @@ def _gram_sums(frame: Frame, coefs: Array, count: int, precise: bool, batch: Bat
 def gram_of(Z: Matrix, weights: Array) -> Array:
     """Z' diag(weights) Z, in the precision of Z."""
     root = np.maximum(np.sqrt(weights), LEAST_ROOT)
-    rooted = scaled(Z, root if on_device(Z) else root.astype(Z.dtype))
-    return sparse_gram(rooted) if is_sparse(Z) else to_host(rooted.T @ rooted)
+    return gram_matrix(scaled(Z, root if on_device(Z) else root.astype(Z.dtype)))
+
+
+def learned(hessian: Array, move: Array, response: Array) -> Array:
+    """The nearest Hessian whose product with the move is the change that it made in the gradient.
+
+    This is the BFGS update. A long move changes the curvature in every direction much as it does
+    in its own, so there all is first rescaled (Oren and Luenberger, 1974).
+    """
+    expected = hessian @ move
+    expected_bend, bend = move @ expected, move @ response
+    if not 0 < expected_bend / WILDEST_BEND < bend < expected_bend * WILDEST_BEND:
+        return hessian
+    scale = bend / expected_bend if move @ move > LONG_MOVE**2 else 1
+    found = np.array([response / bend, -scale * expected / expected_bend]).T @ [response, expected]
+    found += scale * hessian
+    return found
 
 
 class Library:

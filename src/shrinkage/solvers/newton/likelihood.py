@@ -13,6 +13,7 @@ import numpy as np
 
 from shrinkage.data.levels import Layout, LevelMatrix
 from shrinkage.data.passes import Passes, Question
+from shrinkage.data.products import Products
 from shrinkage.data.rows import Batch, total
 from shrinkage.data.storage import (
     Array,
@@ -21,13 +22,11 @@ from shrinkage.data.storage import (
     blocks_of,
     is_sparse,
     namespace,
-    product,
     scaled,
     shifted,
     take,
     to_host,
 )
-from shrinkage.data.threads import SparseProducts
 from shrinkage.families import Family
 from shrinkage.solvers.newton.size import Size
 
@@ -85,18 +84,18 @@ class Frame:
 
     def predictor(self, plain: tuple[Array, Array], block: Batch) -> Array:
         """By fit, output and row."""
-        (slopes, intercepts), X = plain, block.X
-        eta = (X @ slopes.T).T if isinstance(X, LevelMatrix) else _times(slopes, X.T)
+        slopes, intercepts = plain
+        eta = block.products.forward(slopes)
         eta += intercepts[:, None]
         eta = eta.reshape(-1, self.family.outputs, len(block))
         return eta if block.offset is None else np.add(eta, block.offset.T, out=eta)
 
-    def backward(self, values: Array, X: Matrix) -> Array:
+    def backward(self, values: Array, block: Batch) -> Array:
         """Sums of the values times each moved column and times 1, by fit and output."""
-        values = values.reshape(-1, X.shape[0])
-        sums = np.empty((len(values), X.shape[1] + 1))
-        sums[:, :-1] = values @ X if isinstance(X, LevelMatrix) else _times(values, X)
-        sums[:, -1] = values @ np.ones(X.shape[0])
+        values = values.reshape(-1, len(block))
+        sums = np.empty((len(values), len(self.origin) + 1))
+        sums[:, :-1] = block.products.backward(values)
+        sums[:, -1] = values @ np.ones(len(block))
         return sums
 
     def standardised(self, sums: Array) -> Array:
@@ -139,7 +138,7 @@ class Frame:
                 gradient = self.family.gradient(y, eta)
                 if block.weight is not None:
                     gradient *= block.weight
-                sums += self.backward(gradient, block.X)
+                sums += self.backward(gradient, block)
         return sums, losses
 
 
@@ -167,16 +166,16 @@ class Likelihood:
         stored = getattr(self.held.X if self.held else None, "nnz", None)
         return Size(self.count, self.features, self.frame.family.outputs, stored)
 
-    def unit_matrix(self, precise: bool) -> Matrix:
-        """Of the rows that are held."""
+    def written_out(self, precise: bool) -> Products:
+        """The `unit_matrix` of the rows that are held."""
         assert self.held is not None
         if precise not in self._written_out:
             moved = self.frame.moved(self.held).X
-            self._written_out[precise] = self.frame.unit_matrix(moved, precise)
+            self._written_out[precise] = Products(self.frame.unit_matrix(moved, precise))
         return self._written_out[precise]
 
     @cached_property
-    def _written_out(self) -> dict[bool, Matrix]:
+    def _written_out(self) -> dict[bool, Products]:
         return {}
 
     def ask(self, question: Question) -> Passes[Any]:
@@ -199,10 +198,6 @@ class Likelihood:
         held = frame.moved(replace(self.held, X=X).counted())
         frame = replace(frame, origin=frame.centre, shift=None)
         return replace(self, frame=frame, held=held, count=len(held))
-
-
-def _times(rows: Array, X: Matrix) -> Array:
-    return SparseProducts(X.T).times(rows) if is_sparse(X) else product(rows, X)
 
 
 def totals(parts: Sequence[tuple[Array, ...]]) -> tuple[Array, ...]:

@@ -17,14 +17,10 @@ from shrinkage.data.storage import ALL, Array, blocks_of
 from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.iteration import MILD_RIDGE, Iteration
 from shrinkage.solvers.newton.curvature import Preconditioner, curvature_on_rows
-from shrinkage.solvers.newton.hessians import hessians_at
+from shrinkage.solvers.newton.hessians import hessians_at, learned
 from shrinkage.solvers.newton.levels import eliminated
 from shrinkage.solvers.newton.pivoting import DenseSystems, pivoted
-from shrinkage.solvers.newton.size import (
-    ITERATED_FITS,
-    PIVOTED_WIDTH,
-    pivots_cheaply,
-)
+from shrinkage.solvers.newton.size import ITERATED_FITS, PIVOTED_WIDTH, pivots_cheaply
 from shrinkage.solvers.newton.steering import USUAL_STEPS, Standing, Steering
 
 STACKED_ENTRIES = 2**18  # of the blended Hessians that are solved together
@@ -38,6 +34,7 @@ MOST_SETBACKS = 5  # of one iteration, after which the stack pivots
 class NetSteering(Steering):
     penalty: NetPenalty
     _pivots = False  # whatever the number of columns
+    _before: Standing | None = None  # the last step
 
     @cached_property
     def on_rows(self) -> bool:
@@ -55,6 +52,7 @@ class NetSteering(Steering):
         self._pivots |= struggling and size.can_factorise
         self._pivots |= step > LAST_RESORT_STEPS and size.width <= DENSE_LIMIT
         if self._pivots or not self.on_rows:
+            self._learn_from_step(now)
             yield from self._renew(now, precise=struggling)
         if layout := self.likelihood.layout:
             return np.array([self._eliminated(layout, now, i) for i in range(len(now.places))])
@@ -69,6 +67,13 @@ class NetSteering(Steering):
             own = now.take(group_of == group)
             goals.append((yield from self._iterated(own, group, struggling)))
         return np.concatenate(goals)
+
+    def _learn_from_step(self, now: Standing) -> None:
+        """A lone fit mends its own Hessian, if a new one would be dear."""
+        before, self._before, known = self._before, now, self.library.known
+        if before and known and self.fits == 1 and self.price > 1 and not self.likelihood.layout:
+            (move,), (response,) = now.coefs - before.coefs, before.corr - now.corr
+            known[0] = learned(known[0], move, response)
 
     def _eliminated(self, layout: Layout, now: Standing, fit: int) -> Array:
         (hessian,) = self.library.blended(now.places[[fit]])

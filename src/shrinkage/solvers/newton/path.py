@@ -70,14 +70,10 @@ class PathSolver:
         """Whether working sets pay."""
         likelihood, is_sparse = self.likelihood, bool(self.on_features.in_norm.any())
         can_take = likelihood.held is not None and likelihood.layout is None
-        return can_take and is_sparse and likelihood.size.screens(self._share_drawn)
-
-    @property
-    def _share_drawn(self) -> float:
-        """Of the features, that are pulled to enter the null model."""
-        if not self.only_alpha:
-            return 1.0
-        return float(np.mean(self._entry_alphas(self.null_corr[None]) >= self.only_alpha))
+        if not (can_take and is_sparse):
+            return False
+        drawn = self.penalty.share_drawn(self.null_corr, self.only_alpha) if self.only_alpha else 1
+        return likelihood.size.screens(drawn)
 
     @cached_property
     def rough(self) -> Goal:

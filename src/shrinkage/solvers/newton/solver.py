@@ -73,15 +73,10 @@ class NewtonSolver(Solver):
         prepared = yield from self.prepare()
         alphas = np.unique(alphas / self.curvature)[::-1]
         alphas = alphas[(alphas > 0) & (alphas < prepared.path.top)]
-        if (
-            prepared.path.screens
-            or not (
-                prepared.path.likelihood.size.takes_guides or prepared.path.likelihood.held is None
-            )
-            or prepared.survey.is_at_edge
-            or not len(alphas)
-            or self._rotates(len(alphas))
-        ):
+        likelihood = prepared.path.likelihood
+        takes_guides = likelihood.size.takes_guides or likelihood.held is None
+        has_own_starts = prepared.path.screens or self._rotates(len(alphas))
+        if has_own_starts or not takes_guides or prepared.survey.is_at_edge or not len(alphas):
             return None
         on_sample = yield from self._on_sample(prepared)
         anchors = yield from (on_sample or prepared.path).anchors(alphas)

@@ -13,9 +13,7 @@ from shrinkage.solvers.elastic_net import NetPenalty
 from shrinkage.solvers.newton.hessians import Library, hessians_at
 from shrinkage.solvers.newton.levels import level_hessians_at
 from shrinkage.solvers.newton.likelihood import Likelihood
-from shrinkage.solvers.newton.size import (
-    LEVEL_HESSIAN_PRICE,
-)
+from shrinkage.solvers.newton.size import LEVEL_HESSIAN_PRICE
 from shrinkage.solvers.penalty import Penalty
 
 KEPT_ENTRIES = 2**23  # of the Hessians that one pass forms
