@@ -6,8 +6,9 @@ import scipy.sparse
 from numpy.testing import assert_allclose
 
 from reference import ridge_by_least_squares
-from shrinkage import Ridge, RidgeCV, costs, path
+from shrinkage import AdaptiveLassoCV, Ridge, RidgeCV, costs, path
 from shrinkage.solvers import conjugate_gradients
+from shrinkage.solvers.quadrature import quadrature
 
 SHAPES = [(150, 60), (30, 200)]
 
@@ -67,3 +68,34 @@ def test_held_out_errors_equal_those_on_dense_rows(shape):
     model = RidgeCV([0.5, 5, 50], cv=3)
     expected = model.fit(X, y).mse_path_
     assert_allclose(model.fit(scipy.sparse.coo_array(X), y).mse_path_, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize("budget", [5, 10_000])
+def test_tall_counts_are_iterated_on_until_a_direct_solve_is_cheaper(budget, monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(costs, "gradient_steps", lambda *_: budget)
+    X, y = counts(400, 60)
+    model = Ridge(0.5).fit(scipy.sparse.csr_array(X[:300]), y[:300])
+    assert (model.n_iter_ > 5) == (budget > 5)
+    assert_allclose(model.coef_, ridge_by_least_squares(X[:300], y[:300], 0.5)[0], atol=1e-7)
+    model.partial_fit(scipy.sparse.csr_array(X[300:]), y[300:])
+    assert_allclose(model.coef_, ridge_by_least_squares(X, y, 0.5)[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_quadrature_gives_quadratic_forms_of_a_matrix_function(seed):
+    rng = np.random.default_rng(seed)
+    Z, vectors = rng.standard_normal((40, 90)) / 6, rng.standard_normal((3, 90))
+    vectors[0] = 0
+    values, weights = quadrature(lambda rows: rows @ Z.T @ Z, vectors, 60)
+    expected = np.vecdot(vectors, np.linalg.solve(Z.T @ Z + 0.1 * np.eye(90), vectors.T).T)
+    assert_allclose((weights / (values + 0.1)).sum(1), expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize(("shape", "noise"), [((900, 150), 1), ((900, 150), 12), ((400, 500), 1)])
+def test_the_adaptive_lasso_picks_its_first_ridge_as_on_dense_rows(shape, noise):
+    X, y = counts(*shape)
+    y = y + noise * np.random.default_rng(1).standard_normal(len(y))
+    model = AdaptiveLassoCV([0.003], cv=2)
+    expected = model.fit(X, y).coef_
+    assert_allclose(model.fit(scipy.sparse.csr_array(X), y).coef_, expected, atol=1e-4)
