@@ -223,6 +223,21 @@ def test_a_measurement_is_not_advised_as_a_group(name, form):
     assert "--group" not in notes(shrinkage.fit(table, "y"))
 
 
+def test_a_column_that_numbers_runs_of_rows_is_advised_as_a_group():
+    rng = np.random.default_rng(0)
+    chick, traits = np.arange(400) // 10 + 1, rng.standard_normal((41, 31))
+    table = pd.DataFrame(traits[chick, 1:]).add_prefix("trait ")
+    table = table.assign(Chick=chick, y=traits[chick, 0] + rng.normal(0, 0.1, 400))
+    assert advice(notes(shrinkage.fit(table, "y", terms="linear")), "--group")[1] == "Chick"
+
+
+def test_a_time_column_that_counts_the_rows_gives_a_trend():
+    table = line().assign(t=np.arange(1, 301), y=lambda t: t.y + t.t / 2)
+    assert "t" not in least_squares(table).coefficients
+    model = shrinkage.fit(table, "y", time="t", terms="linear")
+    assert model.coefficients["t"] == pytest.approx(0.5, rel=0.02)
+
+
 def line(rows=300):
     rng = np.random.default_rng(0)
     x = rng.normal(50, 10, rows)

@@ -53,6 +53,11 @@ def unit_keys(units: pl.Series) -> pl.Series:
     return units.replace_strict(distinct, keys, default="", return_dtype=pl.String)
 
 
+def unit_key(unit: str) -> str:
+    """The same for one. Most columns have none, and a wide table should not pay for each."""
+    return unit_keys(pl.Series([unit]))[0] if unit else ""
+
+
 def split_multiplier(key: str) -> tuple[float, str]:
     """A unit such as 万元 as its multiplier and the rest."""
     found = _MULTIPLIER.match(key)

@@ -179,9 +179,7 @@ class Conventions:
     def number_format(self, name: str, found: Evidence, unit: str | None = None) -> Format:
         """`unit` is the one to expect, if a model knows it."""
         units = found.by_kind("unit")
-        usual = (
-            usual_unit(found) if unit is None else unit and amounts.unit_keys(pl.Series([unit]))[0]
-        )
+        usual = usual_unit(found) if unit is None else amounts.unit_key(unit)
         factors = _factors(usual, units)
         many_bare = not are_few(units.get("", 0), found["filled"])
         stored = units.get("") == found["stored number"]

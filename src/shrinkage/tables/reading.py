@@ -79,7 +79,7 @@ class Reading:
     target: str | None = None
     formats: dict[str, Format] = field(default_factory=dict)  # by the name of the typed column
     skipped: frozenset[Place] = frozenset()  # rows that are no data, such as totals
-    repeats: Array | None = None  # the sorted numbers of more rows to leave out
+    passed_over: Array | None = None  # the sorted numbers of more rows to leave out
     tally: tuple[str, Array] | None = None  # a column of weights, and each row's number of copies
     carried: Sequence[str] = ()  # columns that are wanted only as they were typed
     # For models of format version 1: 50% is 50, a time's offset is dropped, a missing token matches
@@ -176,10 +176,10 @@ class Reading:
         frame = pl.DataFrame([*chain(*typed), raw.get_column(ROW)])
         if (has_target := self._has_target(tidy)) is not None:
             frame, raw = frame.filter(has_target), raw.filter(has_target)
-        if self.repeats is not None:
-            kept = ~np.isin(np.arange(start, start + frame.height), self.repeats)
+        if self.passed_over is not None:
+            kept = ~np.isin(np.arange(start, start + frame.height), self.passed_over)
             frame, raw = frame.filter(kept), raw.filter(kept)
-            start -= int(np.searchsorted(self.repeats, start))
+            start -= int(np.searchsorted(self.passed_over, start))
         if self.tally is not None:
             weights, copies = self.tally
             own, start = copies[start : start + frame.height], int(copies[:start].sum())

@@ -55,7 +55,7 @@ def second_large_category(schema: Schema) -> str | None:
         return None
     return (
         f"Both {largest[0].name!r} and {largest[1].name!r} have many levels, so comparing the "
-        "models can take many minutes. --model ridge is quick, as is leaving one out with --drop."
+        "models can be slow. --model ridge is quick, as is leaving one out with --drop."
     )
 
 

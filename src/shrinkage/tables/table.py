@@ -45,7 +45,10 @@ class Table:
         self.skip([])
 
     def skip(self, places: Iterable[Place]) -> None:
-        """Survey the table, without these rows or any that were skipped before."""
+        """Survey the table, without these rows or any that were skipped before.
+
+        Rows get new numbers, so this undoes `settle`, `leave_out` and `repeat`.
+        """
         reading = replace(self._unsettled, skipped=self._unsettled.skipped.union(places))
         self.reading = self._unsettled = reading
         if len(self.parts) > 1 and not self.in_memory:
@@ -100,10 +103,10 @@ class Table:
     def leave_out(self, numbers: Array) -> None:
         """From now on, pass over the rows that now have these sorted numbers."""
         self.rows -= len(numbers)
-        if (gone := self.reading.repeats) is not None:
+        if (gone := self.reading.passed_over) is not None:
             before = np.searchsorted(gone - np.arange(len(gone)), numbers, "right")
             numbers = np.union1d(gone, numbers + before)
-        self.reading, self._batches = replace(self.reading, repeats=numbers), None
+        self.reading, self._batches = replace(self.reading, passed_over=numbers), None
 
     def repeat(self, weights: str, copies: Array) -> None:
         """From now on, give so many copies of each row, which share its weight."""

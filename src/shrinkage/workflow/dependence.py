@@ -103,7 +103,8 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
         identifying = LABEL_NAME if isinstance(kind, Number) else IDENTIFIER_NAME
         named = bool(identifying.search(name) or SUBJECT_NAME.search(name))
         timed = isinstance(kind, Quantity) and kind.is_time
-        if not (named or timed or (column.dtype == pl.String and name not in with_numbers)):
+        is_label = name not in with_numbers if column.dtype == pl.String else _counts_runs(column)
+        if not (named or timed or is_label):
             continue
         distinct = column.n_unique()
         if distinct < FEWEST_GROUPS:
@@ -119,6 +120,13 @@ def _suspects(prepared: Prepared) -> Iterator[Dependence]:
         yield Dependence("group", max(groups, key=groups.__getitem__))
     if times:
         yield Dependence("time", max(times, key=times.__getitem__))
+
+
+def _counts_runs(column: pl.Series) -> bool:
+    """Whether the column numbers runs of rows from 0 or 1 on, as 1, 1, 1, 2, 2, 3 does."""
+    if not column.dtype.is_numeric() or column.first() not in (0, 1):
+        return False
+    return not column.has_nulls() and bool(column.diff().drop_nulls().is_in([0.0, 1.0]).all())
 
 
 def _trial_error(suspect: Dependence, prepared: Prepared, chosen: TunedFit) -> float:

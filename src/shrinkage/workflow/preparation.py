@@ -25,7 +25,7 @@ from shrinkage.tables.suspicions import suspicions
 from shrinkage.tables.table import Table
 from shrinkage.workflow.extremes import Fences, tamed
 from shrinkage.workflow.roles import Roles, check_roles
-from shrinkage.workflow.row_counts import copies_in_tally, rows_without_exposure
+from shrinkage.workflow.row_counts import copies_in_tally, rows_without_exposure, written_out
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import Settings, texts
 from shrinkage.workflow.targets import is_classified, numeric_format, target_of
@@ -71,17 +71,16 @@ def prepare(data: Any, target: Any, settings: Settings, runner: Runner, scratch:
 
     formats, file_rows = table.reading.formats, sum(table.survey.lengths) + table.survey.left_out
     inputs = {name: form for name, form in formats.items() if roles.is_input(form.source or name)}
-    columns, learned = learn_columns(profile, inputs, roles.kept | roles.labels, file_rows)
+    wanted = roles.kept | roles.labels | ({roles.time} if roles.time else set())
+    columns, learned = learn_columns(profile, inputs, wanted, file_rows)
     if not columns:
         raise ValueError(
             " ".join([f"No column is left to predict {roles.target!r} from.", *learned])
         )
     form, as_read = formats[roles.target], profile
-    copies = copies_in_tally(profile, columns, roles) if table.reading.has_classes else None
-    if roles.weights and copies is not None:
-        table.repeat(roles.weights, copies)
-        profile, used = profiled(table), {column.name: inputs[column.name] for column in columns}
-        columns, _ = learn_columns(profile, used, set(used), table.rows)
+    if (copies := copies_in_tally(table, profile, columns, roles)) is not None:
+        used = {column.name: inputs[column.name] for column in columns}
+        profile, columns = written_out(table, copies, used, roles)
         notes.append(f"Read the table as a tally, in which {roles.weights!r} counts the rows.")
     schema = Schema(
         target=target_of(form, profile.spreads[roles.target], roles, settings),
