@@ -184,7 +184,7 @@ def drawn_problems(seed, count):
 
 
 # Change the seed after any tuning, so that these stay problems that nothing was tuned on.
-FRESH = drawn_problems(seed=20270104, count=9)
+FRESH = drawn_problems(seed=20270105, count=9)
 PROBLEMS = MAIN | OTHER | PATHS_ONLY | FRESH
 
 
