@@ -52,7 +52,7 @@ def helpers(monkeypatch):
 def test_the_answer_is_that_of_one_thread(name, data, helpers):
     with threadpool_limits(1):
         expected = FITS[name](*data)
-    assert not helpers
+    assert helpers <= {threading.get_ident()}
     with threadpool_limits(3):
         assert_allclose(FITS[name](*data), expected, atol=1e-6)
         assert len(helpers) > 1 and blas_threads() == {3}

@@ -103,9 +103,8 @@ class SparseKernel:
     """Products with XX', for X stored by columns. A thread does both halves for its strip."""
 
     def __init__(self, X: Matrix) -> None:
-        by_rows = (
-            strip.tocsr() for _, strip in _strips(X, _shares(X, 1))
-        )  # long rows are quickest
+        # Long rows multiply quicker than short columns.
+        by_rows = (strip.tocsr() for _, strip in _strips(X, _shares(X, 1)))
         self._pairs = [(strip, strip.T) for strip in by_rows]
 
     def times(self, vector: Array) -> Array:

@@ -46,12 +46,12 @@ class Directions(NamedTuple):
 def _best_alpha(ridge: RidgeSolver) -> float:
     """By generalised cross-validation: the training error over the squared spare rows."""
     problem, alphas = ridge.problem, RIDGE_ALPHAS
-    if not (problem.sparse and costs.estimates_spectrum(problem.count, problem.features)):
+    if problem.sparse and costs.estimates_spectrum(problem.count, problem.features):
+        of_y, dimensions = _estimated(problem)
+    else:
         spectrum = ridge.spectrum(alphas[-1])
         of_y = Directions(spectrum.values, (spectrum.components**2).sum(0))
         dimensions = Directions(spectrum.values, np.ones(len(spectrum.values)))
-    else:
-        of_y, dimensions = _estimated(problem)
     unexplained = max((problem.y_unit**2).sum() - of_y.amounts.sum(), 0)
     error = unexplained + of_y.removed(alphas) ** 2 @ of_y.amounts
     fitted = (1 - dimensions.removed(alphas)) @ dimensions.amounts
