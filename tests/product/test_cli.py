@@ -16,24 +16,27 @@ import shrinkage
 from reference import homes
 
 
+@pytest.fixture(scope="module")
+def fitted_once(tmp_path_factory):
+    data = tmp_path_factory.mktemp("homes") / "homes.csv"
+    homes().to_csv(data, index=False)
+    return shrinkage.fit(data, "price")
+
+
 @pytest.fixture
-def files(tmp_path, cli):
+def files(tmp_path, fitted_once):
     data, model = tmp_path / "homes.csv", tmp_path / "model.json"
     homes().to_csv(data, index=False)
-    assert cli("fit", data, "--target", "price", "--output", model)[0] == 0
+    fitted_once.save(model)
     return data, model
 
 
-def test_fit_show_and_score_print_json_alone(files, cli):
-    data, model = files
-    fitted = json.loads(cli("fit", data, "--target", "price", "--json")[1])
+def test_fit_show_and_score_print_json_alone(files, fitted_once, cli):
+    data, model = files[0], files[1].with_name("from the command.json")
+    fitted = json.loads(cli("fit", data, "--target", "price", "--output", model, "--json")[1])
     promised = "rows model alpha intercept coefficients rmse r2 baseline_rmse notes"
     assert set(promised.split()) <= set(fitted) and "town=Ashby" in fitted["coefficients"]
-    assert (
-        fitted
-        == json.loads(cli("show", model, "--json")[1])
-        == shrinkage.fit(data, "price").summary()
-    )
+    assert fitted == json.loads(cli("show", model, "--json")[1]) == fitted_once.summary()
     expected = shrinkage.rmse(homes().price, shrinkage.load(model).predict(data))
     assert json.loads(cli("score", model, data, "--json")[1])["rmse"] == pytest.approx(expected)
     assert f"RMSE {expected:.4g}" in cli("score", model, data)[1]

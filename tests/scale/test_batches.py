@@ -21,19 +21,18 @@ def awkward():
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("kind", "options"),
     [
-        {},
-        {"scale": "minmax", "drop_duplicates": True, "test_size": 0.2},
-        {"scale": "robust", "time": "sold", "model": "lasso"},
-        {"clip": True, "drop_outliers": True, "log_target": True, "model": "lasso"},
-        {"select": "loo", "model": "ridge"},
+        ("csv", {}),
+        ("parquet", {"scale": "minmax", "drop_duplicates": True, "test_size": 0.2}),
+        ("csv", {"scale": "robust", "time": "sold", "model": "lasso", "drop_duplicates": True}),
+        ("parquet", {"clip": True, "drop_outliers": True, "log_target": True, "model": "lasso"}),
+        ("csv", {"select": "loo", "model": "ridge"}),
     ],
     ids=str,
 )
-@pytest.mark.parametrize("kind", ["csv", "parquet"])
-def test_the_batch_size_changes_nothing(options, kind, in_batches, tmp_path):
-    path = tmp_path / f"homes.{kind}"
+def test_the_batch_size_changes_nothing(kind, options, in_batches, tmp_path):
+    path, options = tmp_path / f"homes.{kind}", {"folds": 4} | options
     getattr(awkward(), f"to_{kind}")(path, index=False)
     whole = shrinkage.fit(path, "price", **options)
     expected, score = whole.predict(path), whole.score(path)

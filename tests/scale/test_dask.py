@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import dask.array as da
 import dask.dataframe as dd
@@ -88,14 +89,12 @@ def test_a_worker_that_dies_in_mid_fit_changes_nothing(cluster, tmp_path):
 
 
 def test_workers_read_the_files(cluster, folder):
-    expected = shrinkage.fit(folder, "price")
-    assert_same_model(
-        shrinkage.fit(folder, "price", scheduler=cluster.scheduler_address, progress=True), expected
-    )
+    fit = partial(shrinkage.fit, folder, "price", folds=3)
+    assert_same_model(fit(scheduler=cluster.scheduler_address, progress=True), fit())
     with (folder / "part-4.csv").open("a") as file:
         file.write("about 12,Ashby,1,2021-01-01,5\n")
     with pytest.raises(ValueError, match=r"part-4\.csv, row 135"):
-        shrinkage.fit(folder, "price", scheduler=cluster.scheduler_address, strict=True)
+        fit(scheduler=cluster.scheduler_address, strict=True)
 
 
 def test_a_local_cluster(folder):

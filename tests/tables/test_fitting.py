@@ -97,8 +97,8 @@ def test_groups_stay_in_one_fold():
         .assign(person=np.arange(30).astype(str))
     )
     visits = people.loc[people.index.repeat(8)]
-    assert shrinkage.fit(visits, "x0", drop="person").r2 > 0.9
-    assert shrinkage.fit(visits, "x0", group="person").r2 < 0.3
+    assert shrinkage.fit(visits, "x0", drop="person", folds=5).r2 > 0.9
+    assert shrinkage.fit(visits, "x0", group="person", folds=5).r2 < 0.3
 
 
 def test_time_folds_train_on_earlier_rows_only():
@@ -216,7 +216,8 @@ def test_duplicates_are_pointed_out_and_dropped_on_request():
     doubled = pd.concat([table[:60], table[:20], table[60:]])
     assert "20 duplicate rows" in notes(doubled)
     assert_same_model(
-        shrinkage.fit(doubled, "price", drop_duplicates=True), shrinkage.fit(table, "price")
+        shrinkage.fit(doubled, "price", drop_duplicates=True, folds=3),
+        shrinkage.fit(table, "price", folds=3),
     )
 
 
@@ -256,6 +257,7 @@ def test_too_many_levels_are_refused(monkeypatch):
     ids=str,
 )
 def test_other_ways_to_choose_find_the_planted_model(options, tmp_path):
+    options = {"folds": 5} | options
     model = shrinkage.fit(homes(300), "price", output=tmp_path / "model.json", **options)
     assert model.rmse < 140 and model.coefficients["area"] == pytest.approx(2, rel=0.04)
     assert shrinkage.load(tmp_path / "model.json").summary() == model.summary()
@@ -269,7 +271,7 @@ def test_other_ways_to_choose_find_the_planted_model(options, tmp_path):
 
 
 def test_positive_coefficients():
-    assert min(shrinkage.fit(homes(), "price", positive=True).coefficients.values()) == 0
+    assert min(shrinkage.fit(homes(), "price", positive=True, folds=3).coefficients.values()) == 0
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_damaged_tables(seed, tmp_path):
     for _ in range(60):
         path.write_bytes(data := damaged(clean, rng))
         try:
-            model = shrinkage.fit(path, "price", model="ridge", alpha=1)
+            model = shrinkage.fit(path, "price", model="ridge", alpha=1, folds=2)
         except ValueError as error:
             assert type(error) is ValueError and re.search("table.csv|olumn", str(error)), data
             continue

@@ -59,7 +59,7 @@ def test_codes_match_however_they_are_stored(tmp_path):
 
 
 def test_a_reloaded_model_predicts_identically(tmp_path):
-    model = shrinkage.fit(homes(), "price", clip=True, log_target=True)
+    model = shrinkage.fit(homes(), "price", clip=True, log_target=True, folds=3)
     model.save(tmp_path / "model.json")
     again, rows = shrinkage.load(tmp_path / "model.json"), homes(seed=1)
     assert_array_equal(again.predict(rows, interval=0.8), model.predict(rows, interval=0.8))

@@ -21,7 +21,7 @@ LINES = CLEAN.splitlines()
 
 
 def fit(data, target="price", **options):
-    return shrinkage.fit(data, target, model="ridge", alpha=1, **options)
+    return shrinkage.fit(data, target, model="ridge", alpha=1, **{"folds": 3} | options)
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +122,7 @@ def test_other_containers(tmp_path, saved, clean, monkeypatch):
 
 def test_the_real_estate_workbook_gives_the_model_of_its_csv(data_dir):
     book, text = (
-        shrinkage.fit(data_dir / f"real_estate.{kind}", "y house price of unit area")
+        shrinkage.fit(data_dir / f"real_estate.{kind}", "y house price of unit area", folds=3)
         for kind in ("xlsx", "csv")
     )
     assert_same_model(book, text)

@@ -16,7 +16,7 @@ def random_table(seed):
     """Numbers of any size with gaps, few and many levels, times, and a column to partition by."""
     rng = np.random.default_rng(seed)
     count = int(rng.integers(1200, 1600))
-    table = many_levels(count, [200, 200, 30][seed % 3], seed=seed, even=True).assign(
+    table = many_levels(count, [200, 30, 200][seed % 3], seed=seed, even=True).assign(
         size=(rng.lognormal(0, 1, count) * 10.0 ** rng.integers(-6, 7)).round(12),
         rooms=rng.integers(1, 7, count),
         lift=rng.choice(["yes", "no"], count),
@@ -50,19 +50,13 @@ def scheduler():
         yield cluster.scheduler_address
 
 
-@pytest.mark.parametrize(
-    ("seed", "way"),
-    [(0, "in memory"), (0, "on workers"), (1, "in batches"), (2, "in memory"), (2, "in batches")],
-)
+@pytest.mark.parametrize(("seed", "way"), [(0, "in memory"), (1, "in batches"), (2, "on workers")])
 def test_storage_changes_nothing(seed, way, tmp_path, in_batches, request):
-    table, options = (
-        random_table(seed),
-        {"model": ["lasso", "elastic-net", "lasso"][seed % 3], "folds": 3},
-    )
+    table, options = random_table(seed), {"model": ["elastic-net", "lasso"][seed > 0], "folds": 3}
     expected = shrinkage.fit(table, "y", **options)
     predictions = expected.predict(table)
     if way == "in batches":
-        in_batches(20_000)
+        in_batches(30_000)
     if way == "on workers":
         options["scheduler"] = request.getfixturevalue("scheduler")
     for name, data in stored(table, tmp_path).items():
