@@ -144,6 +144,14 @@ def test_ridge_agrees_with_scikit_learn(family, power):
         assert model.score(X, y, weight) == pytest.approx(theirs.score(X, y, weight))
 
 
+@pytest.mark.parametrize(("family", "power"), POWERS.items())
+def test_the_elastic_net_agrees_with_scikit_learn(family, power):
+    X, y = planted_under(family, 150, 6)
+    options = {"alpha": 0.05, "l1_ratio": 0.7}
+    theirs = linear_model.TweedieRegressor(power=power, link="log", tol=1e-12, **options).fit(X, y)
+    assert_allclose(ElasticNet(family=family, **options).fit(X, y).coef_, theirs.coef_, atol=1e-6)
+
+
 def test_closed_forms():
     group, exposure = np.arange(40) % 2, np.linspace(1, 3, 40)
     counts = np.random.default_rng(0).poisson(exposure * (1 + 2 * group))

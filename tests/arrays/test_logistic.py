@@ -60,6 +60,8 @@ def test_takes_the_same_keywords(name):
         {},
         {"C": 0.05, "fit_intercept": False},
         {"C": np.inf},
+        {"alpha": 0},
+        {"alpha": 7, "l1_ratio": 0.8},
         {"class_weight": "balanced"},
         {"class_weight": {"pear": 3}},
         {"C": 0.1, "l1_ratio": 1},
@@ -69,7 +71,7 @@ def test_takes_the_same_keywords(name):
 )
 def test_agrees_with_scikit_learn(family, options):
     (X, y), weight = labelled(family), 0.5 + np.arange(120) % 3
-    solver = "saga" if options.get("l1_ratio") else "newton-cholesky"
+    solver = "newton-cd-gram" if options.get("l1_ratio") else "newton-cholesky"
     with warnings.catch_warnings(action="ignore"):
         theirs = linear_model.LogisticRegression(solver=solver, **TIGHT, **options)
         theirs.fit(X, y, weight)
@@ -87,27 +89,48 @@ def test_agrees_with_scikit_learn(family, options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"scoring": "neg_log_loss", "use_legacy_attributes": False},
+        {"scoring": "neg_log_loss"},
+        {"scoring": "neg_log_loss", "alphas": 3},
+        {"scoring": "neg_log_loss", "alphas": [5, 0, 100], "refit": False},
         {"scoring": "accuracy", "use_legacy_attributes": True, "class_weight": "balanced"},
-        {"scoring": "balanced_accuracy", "use_legacy_attributes": False},
+        {"scoring": "balanced_accuracy"},
         {"scoring": "neg_log_loss", "use_legacy_attributes": True, "refit": False},
     ],
     ids=str,
 )
 def test_cross_validation_agrees_with_scikit_learn(family, options):
-    (X, y), options = labelled(family), options | {"Cs": [0.01, 0.2, 4], "l1_ratios": (0,)}
+    X, y = labelled(family)
+    options = options if "alphas" in options else options | {"Cs": [0.01, 0.2, 4]}
+    names = "alpha_", "alphas_", "C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"
     with warnings.catch_warnings(action="ignore"):
-        theirs = linear_model.LogisticRegressionCV(
-            solver="newton-cholesky", **TIGHT, **options
-        ).fit(X, y)
-    ours = LogisticRegressionCV(**options).fit(X, y)
-    for name in ("C_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_"):
-        found, expected = getattr(ours, name), getattr(theirs, name)
+        theirs = linear_model.LogisticRegressionCV(solver="newton-cholesky", **TIGHT, **options)
+        theirs.fit(X, y)
+        wanted = {name: getattr(theirs, name) for name in names}
+    ours = LogisticRegressionCV(l1_ratios=(0,), **options).fit(X, y)
+    for name, expected in wanted.items():
+        found = getattr(ours, name)
         if isinstance(expected, dict):
             assert list(found) == list(expected)
             found, expected = list(found.values()), list(expected.values())
         assert_allclose(found, expected, atol=1e-5, strict=True, err_msg=name)
     assert ours.n_iter_.shape == theirs.n_iter_.shape
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (LogisticRegression(alpha=2, C=2), "not both"),
+        (LogisticRegression(alpha=-1), "alpha must be"),
+        (LogisticRegressionCV(alphas=[1, 2], Cs=3), "not both"),
+        (LogisticRegressionCV(alphas=[1, -2]), "alphas must be"),
+        (LogisticRegressionCV(alphas=[1, np.inf]), "alphas must be"),
+        (LogisticRegressionCV(Cs=[1, 0]), "Cs must be"),
+    ],
+    ids=str,
+)
+def test_a_strength_is_given_once_and_in_range(model, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(*labelled("binomial"))
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_iris])
@@ -125,7 +148,7 @@ def test_unscaled_data_is_solved_at_every_default_c(load, l1_ratio):
 def test_a_class_that_a_fold_lacks():
     X, y = labelled("multinomial")
     y[0] = "plum"
-    model = LogisticRegressionCV(scoring="neg_log_loss", use_legacy_attributes=False).fit(X, y)
+    model = LogisticRegressionCV(scoring="neg_log_loss").fit(X, y)
     assert np.isfinite(model.scores_).all() and 0.01 < model.C_ < 100
     assert_allclose(model.coef_, LogisticRegression(C=model.C_).fit(X, y).coef_, atol=1e-6)
 
@@ -158,7 +181,7 @@ def test_a_scorer_s_positive_class_is_the_second():
     found, expected = (
         LogisticRegressionCV(Cs=3, scoring="f1").fit(X, each) for each in (y, y == "pear")
     )
-    assert_array_equal(found.scores_["pear"], expected.scores_[True])
+    assert_array_equal(found.scores_, expected.scores_)
 
 
 def test_a_missing_label_and_an_offset_that_no_class_owns_are_refused():

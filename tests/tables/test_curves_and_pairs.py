@@ -297,7 +297,7 @@ def test_a_prediction_that_is_held_in_is_reported(rich, caplog):
 
 def test_a_date_s_curve_goes_on_at_its_average_slope():
     table, days = table_of("curves", 700), np.arange(700)
-    table["sold"] = np.datetime64("2021-01-01") + days
+    table["sold"] = np.datetime64("2021-01-01") + days.astype("timedelta64[D]")
     table["y"] += days / 100 + np.cos(days * 2 * np.pi / 699)
     model = fit(table)
     at = model.explain(

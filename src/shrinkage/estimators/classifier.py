@@ -28,7 +28,10 @@ from shrinkage.solvers.objective import Objective
 from shrinkage.solvers.result import Fits
 from shrinkage.solvers.tolerances import PROMISED_GAP
 
-SOLVERS = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+SOLVERS = (
+    *("auto", "lbfgs", "liblinear", "sag", "saga"),
+    *("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky"),
+)
 RATIO_OF_PENALTY = {"l1": 1.0, "l2": 0.0, None: 0.0}
 MEANINGS = {
     "y": "A label for each row: whole numbers, text or booleans, of two classes or more.",
@@ -36,12 +39,13 @@ MEANINGS = {
     "class_weight": 'A dict of each class\'s weight, or "balanced" to weigh all classes equally.',
     "penalty": 'scikit-learn\'s older way to set the penalty: "l1", "l2", "elasticnet" or None.',
     "tol": "The duality gap to reach, as a share of the null deviance. It can only be tightened.",
-    "max_iter": "The most Newton steps for each C.",
+    "max_iter": "The most Newton steps for each alpha.",
     "classes_": "The sorted labels.",
     "coef_": "The slopes in your units: a row for the second of two classes, or for each of more.",
     "intercept_": "One for each row of `coef_`.",
     "dual_gap_": "How far above its minimum the objective can be, in units of the mean log loss.",
     "n_iter_": "The Newton steps that were taken.",
+    "solver_": 'The `solver` that was named, or "newton-cholesky". The method is always Newton\'s.',
 } | dict.fromkeys(
     ["solver", "dual", "intercept_scaling"],
     "Accepted so that scikit-learn scripts run. The intercept is never penalised.",
@@ -67,22 +71,19 @@ class Classifier(Estimator):
     n_jobs: int | None = None
 
     _fitted_attributes: ClassVar[tuple[str, ...]] = (
-        *("classes_", "coef_", "intercept_", "dual_gap_", "n_iter_"),
+        *("classes_", "coef_", "intercept_", "dual_gap_", "n_iter_", "solver_"),
         *("n_features_in_", "feature_names_in_"),
     )
 
-    def _inputs(
-        self, X: Any, y: Any, sample_weight: Any, offset: Any
-    ) -> tuple[Inputs, Array, Array | None]:
-        """The rows with their class's weight, the classes, and those weights if there are any."""
+    def _inputs(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Inputs, Array]:
+        """The rows with their class's weight, and the classes."""
         inputs, classes = class_inputs(X, y, sample_weight, offset)
         factors = class_factors(self.class_weight, inputs, classes)
         if factors is not None:
             inputs = inputs.mapped(partial(weighted_by_class, factors))
-        return inputs, classes, factors
+        return inputs, classes
 
     def _objective(self, inputs: Inputs, l1_ratio: Any) -> Objective:
-        """Its alpha is 1 / C."""
         require_choice("solver", self.solver, SOLVERS)
         penalty = getattr(self, "penalty", "deprecated")
         require_choice("penalty", penalty, ("deprecated", "elasticnet", *RATIO_OF_PENALTY))
@@ -105,6 +106,7 @@ class Classifier(Estimator):
         self.classes_, self.dual_gap_ = classes, fits.gaps[0, 0]
         self.coef_: Any = fits.full_coefs()[:, 0]
         self.intercept_, self.n_iter_ = fits.intercepts[:, 0], np.maximum(fits.steps[0], 1)
+        self.solver_ = "newton-cholesky" if self.solver == "auto" else self.solver
         remember_columns(self, inputs.names, inputs.features)
 
     @documented_with(**MEANINGS)
@@ -180,6 +182,11 @@ class Classifier(Estimator):
             classifier_tags=ClassifierTags(),
             input_tags=InputTags(sparse=True),
         )
+
+
+def given(option: Any) -> Any:
+    """None for the words with which scikit-learn marks an option that was left alone."""
+    return None if isinstance(option, str) and option in ("warn", "deprecated") else option
 
 
 def class_scores(scores: Array) -> Array:

@@ -39,7 +39,7 @@ def draw_curve(axis: Axis, curve: Array, target: Target, ax: Axes) -> None:
     if axis.histogram:
         counts = np.array(axis.histogram.counts)
         edges = np.linspace(axis.histogram.low, axis.histogram.high, len(counts) + 1)
-        heights = HISTOGRAM_SHARE * counts / max(counts.max(), 1)
+        heights = HISTOGRAM_SHARE * counts / counts.max(initial=1)
         low, high = ax.get_ylim()
         ax.stairs(heights, edges, fill=True, color="#d5dae0", transform=ax.get_xaxis_transform())
         ax.set_ylim(high - (high - low) / (1 - HISTOGRAM_SHARE), high)

@@ -9,7 +9,7 @@ import numpy as np
 
 from shrinkage.data.dataset import Dataset
 from shrinkage.data.passes import Passes, Question, together
-from shrinkage.data.rows import BLOCK_ENTRIES, Batch, Mapped, total
+from shrinkage.data.rows import BLOCK_ENTRIES, Batch, total
 from shrinkage.data.storage import Array, blocks_of
 from shrinkage.families import Family
 from shrinkage.selection.cross_validation import NO_SPLITS, side_by_side
@@ -62,7 +62,6 @@ class DevianceValidation:
     splits: Callable[[], Iterable[tuple[Dataset, Split]]]  # it is called once for each round
     measure: FitMeasure = mean_error
     kept: list[Fits] | None = None  # if given, it gets each split's fits, candidate by candidate
-    for_testing: Callable[[Batch], Batch] | None = None  # such as with other weights
     decades, tries_zero = 1, False
 
     def errors(self, candidates: Sequence[Candidate]) -> list[Errors]:
@@ -87,10 +86,9 @@ class DevianceValidation:
             (self.measure(candidate.objective.family, path.fits), split.test)
             for path, (split, candidate) in zip(own, wanted, strict=True)
         ]
-        rows = Mapped(dataset.rows, self.for_testing) if self.for_testing else dataset.rows
         if self.kept is not None:
             self.kept.extend(path.fits for path in own)
-        return list(map(_errors_of, own, together(rows, jobs)))
+        return list(map(_errors_of, own, together(dataset.rows, jobs)))
 
 
 def _errors_of(path: FamilyPath, values: Array) -> Errors:

@@ -25,7 +25,7 @@ class ErrorSums:
         weight = np.ones(y.shape[-1]) if weight is None else weight
         total = float(weight.sum())
         origin = y[..., :1] if total else np.zeros(1)  # so that a constant y has no spread at all
-        offset = (y - origin) @ weight / (total or 1)
+        offset: Array = (y - origin) @ weight / (total or 1)
         return cls(
             rows=int(np.count_nonzero(weight)),
             weight=total,

@@ -56,7 +56,9 @@ class NetSteering(Steering):
             yield from self._renew(now, precise=struggling)
         if layout := self.likelihood.layout:
             return np.array([self._eliminated(layout, now, i) for i in range(len(now.places))])
-        if self._pivots or (not self.on_rows and pivots_cheaply(wanted.sum(), len(now.places))):
+        if self._pivots or (
+            not self.on_rows and pivots_cheaply(int(wanted.sum()), len(now.places))
+        ):
             length = 1 + STACKED_ENTRIES // min(size.width, 2 * int(wanted.sum()) + 1) ** 2
             groups = map(now.take, blocks_of(len(now.places), length))
             return np.concatenate([self._pivoted(each) for each in groups])

@@ -173,10 +173,10 @@ class NewtonSolver(Solver):
             for name in ("coefs", "losses", "gaps", "certified", "steps")
         )
         coefs = coefs.reshape(len(places), outputs, -1).swapaxes(0, 1)
-        # What all classes share changes no probability, and is left out where it is free.
+        # What all classes share changes no probability, so only an L1 part gains by it.
         if outputs > 1 and self.penalty.bounds is None:
-            is_free = np.append(self.penalty.free, False) | (alphas[:, None] == 0)
-            coefs = coefs - coefs.mean(0) * is_free
+            is_smooth = np.append(np.logical_not(self.penalty.in_norm), False)
+            coefs = coefs - coefs.mean(0) * (is_smooth | (alphas[:, None] == 0))
         gaps, certified, steps = (
             each[None].repeat(outputs, 0) for each in (gaps * unit, certified, steps)
         )

@@ -48,7 +48,7 @@ def search(
     settings, is_auto = task.settings, task.settings.wanted_terms == "auto"
     designs = Designs(sample, held, task.nesting.in_time)
     caution = 1 if task.schema.target.is_squared else FAMILY_CAUTION
-    first_depth = FIRST_DEPTH / np.sqrt(len(sample.folds))
+    first_depth: float = FIRST_DEPTH / np.sqrt(len(sample.folds))
     fits: dict[Recipe, list[TunedFit]] = {}
     deviances: dict[Recipe, dict[Split, Array]] = {}
     depths: dict[Recipe, float] = {}
