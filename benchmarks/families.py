@@ -19,7 +19,8 @@ TOLERANCES = {
     "lbfgs": [1e-4, 1e-5, 1e-6, 1e-8],
     "newton-cholesky": [1e-4, 1e-6, 1e-8],
     "liblinear": [1e-4, 1e-6, 1e-8],
-    "saga": [1e-4, 1e-6],
+    "newton-cd": [1e-4, 1e-6, 1e-8],
+    "newton-cd-gram": [1e-4, 1e-6, 1e-8],
 }
 LIMIT = 30  # seconds for one peer
 NET = ["50,000 × 100", "riboflavin 71 × 4088"]
@@ -40,13 +41,14 @@ def cases(name, family):
 def peers_for(job):
     family, is_ridge = job["family"], job["l1_ratio"] == 0
     if job["call"] == "cv":
-        names = ["glum" if family == "tweedie" else "glmnet"] + ["saga"] * (family not in POWERS)
+        names = ["glum" if family == "tweedie" else "glmnet"] + ["auto"] * (family not in POWERS)
         return {name: [None] for name in names}
     names = ["lbfgs", "newton-cholesky"] * is_ridge + ["glmnet"] * (family != "tweedie")
     names += ["adelie"] * (family in ("binomial", "poisson") and not is_ridge)
     names += ["glum"] * (family in POWERS)
-    if job["call"] == "fit" and family not in POWERS:
-        names += ["liblinear", *["skglm"] * (not is_ridge)] * (family == "binomial") + ["saga"]
+    if job["call"] == "fit":
+        names += ["liblinear", *["skglm"] * (not is_ridge)] * (family == "binomial")
+        names += ["newton-cd", "newton-cd-gram"] * (not is_ridge)
     return {name: TOLERANCES[name] for name in names}
 
 

@@ -9,10 +9,6 @@ FOLDS = 10
 POWERS = {"poisson": 1, "tweedie": 1.5, "gamma": 2}
 
 
-def _c(job, y):
-    return 1 / (np.array(job["alphas"]) * len(y))
-
-
 def ours(job, X, y, weight):
     import shrinkage
 
@@ -29,10 +25,11 @@ def ours(job, X, y, weight):
 
 
 def _classifier(library, job, y, **options):
+    alphas = np.array(job["alphas"]) * len(y)  # against the summed loss
     if job["call"] == "fit":
-        return library.LogisticRegression(C=_c(job, y)[0], l1_ratio=job["l1_ratio"], **options)
+        return library.LogisticRegression(alpha=alphas[0], l1_ratio=job["l1_ratio"], **options)
     options |= {"l1_ratios": [job["l1_ratio"]], "scoring": "neg_log_loss", "cv": FOLDS}
-    return library.LogisticRegressionCV(Cs=_c(job, y), **options)
+    return library.LogisticRegressionCV(alphas=alphas, **options)
 
 
 def _sklearn(solver, job, X, y, weight):
@@ -40,8 +37,8 @@ def _sklearn(solver, job, X, y, weight):
 
     options = {"solver": solver} | ({"tol": job["tol"], "max_iter": 100_000} if job["tol"] else {})
     if job["family"] in POWERS:
-        power, alpha = POWERS[job["family"]], job["alphas"][0]
-        model = linear_model.TweedieRegressor(power=power, link="log", alpha=alpha, **options)
+        options |= {"alpha": job["alphas"][0], "l1_ratio": job["l1_ratio"]}
+        model = linear_model.TweedieRegressor(power=POWERS[job["family"]], link="log", **options)
     else:
         # liblinear penalises the intercept, which a large column of constants all but undoes.
         options |= {"intercept_scaling": 1000} if solver == "liblinear" and job["tol"] else {}
@@ -88,7 +85,7 @@ def glum(job, X, y, weight):
     return lambda: model.fit(X, y).coef_
 
 
-SKLEARN_SOLVERS = ("lbfgs", "newton-cholesky", "liblinear", "saga")
+SKLEARN_SOLVERS = ("lbfgs", "newton-cholesky", "newton-cd", "newton-cd-gram", "liblinear", "auto")
 CALLS = {"ours": ours, "adelie": adelie, "skglm": skglm, "glum": glum} | {
     solver: partial(_sklearn, solver) for solver in SKLEARN_SOLVERS
 }

@@ -46,7 +46,7 @@ def _classes(y):
 
 def _logistic(X, y, **options):
     strength = _strong(X, np.sign(y) / 2) * len(y)
-    return shrinkage.LogisticRegression(C=1 / strength, **options)
+    return shrinkage.LogisticRegression(alpha=strength, **options)
 
 
 SHALLOW = {"eps": 0.03, "alphas": 30}

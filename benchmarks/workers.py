@@ -14,9 +14,9 @@ ENVIRONMENTS = HERE.parent / ".venv-peers"
 COMMANDS = {
     "glmnet": [ENVIRONMENTS / "r/bin/Rscript", HERE / "glmnet.R"],
     "adelie": [ENVIRONMENTS / "adelie/bin/python", HERE / "calls.py", "adelie"],
+    **{n: [ENVIRONMENTS / "older/bin/python", HERE / "calls.py", n] for n in ("celer", "glum")},
     **{
-        n: [ENVIRONMENTS / "python/bin/python", HERE / "calls.py", n]
-        for n in ("celer", "skglm", "himalaya", "glum")
+        n: [ENVIRONMENTS / "python/bin/python", HERE / "calls.py", n] for n in ("skglm", "himalaya")
     },
     **{
         n: [sys.executable, HERE / "calls.py", n]

@@ -27,6 +27,7 @@ from shrinkage.text import visible
 from shrinkage.workflow.model_file import with_non_finite
 from shrinkage.workflow.outputs import atomic, check_outputs
 from shrinkage.workflow.settings import FileSettings, Name, Names, Settings, Tokens
+lazy from shrinkage.report.terminal import print_model, print_score
 
 app = typer.Typer(
     help="Exact ridge, lasso and elastic-net regression, from a raw table to a saved model.",
@@ -154,8 +155,6 @@ def score(
     if as_json:
         _print_json(found)
     else:
-        from shrinkage.report.terminal import print_score
-
         print_score(found)
 
 
@@ -173,8 +172,6 @@ def _print_model(model: Model, as_json: bool, everything: bool) -> None:
     if as_json:
         _print_json(model.summary())
     else:
-        from shrinkage.report.terminal import print_model
-
         print_model(model.saved, everything)
 
 

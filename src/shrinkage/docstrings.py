@@ -4,9 +4,7 @@ import inspect
 import textwrap
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
-
-Documented = TypeVar("Documented")
+from typing import Any
 
 _IGNORED = "Accepted so that scikit-learn scripts run. It cannot change an exact answer."
 MEANINGS = {
@@ -104,7 +102,7 @@ MEANINGS = {
 WIDTH = 88
 
 
-def documented(public: Documented, **own: str) -> Documented:
+def documented[Documented](public: Documented, **own: str) -> Documented:
     """Add the sections Parameters and Attributes to a docstring, ahead of its example.
 
     Attributes are those that a class lists as `_fitted_attributes`. `own` meanings come first.
@@ -128,7 +126,7 @@ def documented(public: Documented, **own: str) -> Documented:
     return public
 
 
-def documented_with(**own: str) -> Callable[[Documented], Documented]:
+def documented_with[Documented](**own: str) -> Callable[[Documented], Documented]:
     """`documented`, for a call that gives some names a meaning of its own."""
     return lambda public: documented(public, **own)
 

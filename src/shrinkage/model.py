@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -24,8 +24,8 @@ from shrinkage.workflow.outputs import atomic, check_outputs
 from shrinkage.workflow.predicting import EFFECT, predicted_batches, predictors_of
 from shrinkage.workflow.runners import Runner
 from shrinkage.workflow.settings import FileOptions, FileSettings, texts
+lazy from shrinkage.report.page import page  # Matplotlib is slow to load
 
-Value = TypeVar("Value")
 SUMMARY = (
     *("target", "family", "classes", "log_target", "rows", "model", "terms", "alpha", "l1_ratio"),
     *("gamma", "scale", "gap", "intercept", "coefficients", "method"),
@@ -45,7 +45,7 @@ documented = documented_with(
 )
 
 
-class Field(property, Generic[Value]):
+class Field[Value](property):
     """A read-only attribute that the saved record holds."""
 
     def __init__(self, path: str, doc: str) -> None:
@@ -262,8 +262,6 @@ class Model:
     @documented
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained HTML page about the model."""
-        from shrinkage.report.page import page  # Matplotlib is slow to load
-
         self._write(path, page(self.saved, self.details).encode())
 
     def _write(self, path: str | PathLike[str], content: bytes) -> None:

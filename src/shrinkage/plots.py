@@ -14,6 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
+lazy from matplotlib import pyplot
 
 from shrinkage.data.cluster import computed_together
 from shrinkage.data.conversion import numbers
@@ -29,8 +30,6 @@ BLUE, ORANGE, GREY = "#1f6fb2", "#d9731a", "#8a8a8a"
 
 def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     if ax is None:
-        from matplotlib import pyplot
-
         _, ax = pyplot.subplots(layout="constrained")
     ax.set_xlabel(visible(xlabel, 60), parse_math=False)
     ax.set_ylabel(visible(ylabel, 60), parse_math=False)

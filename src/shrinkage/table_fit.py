@@ -8,7 +8,7 @@ from functools import wraps
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ParamSpec
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -26,7 +26,6 @@ from shrinkage.workflow.settings import Settings
 from shrinkage.workflow.summary import details_of, saved_of
 from shrinkage.workflow.verdicts import all_notes
 
-Arguments = ParamSpec("Arguments")
 MEANINGS = {
     "data": "Files, globs or folders; a pandas, Polars, Arrow or Dask table; or a dict.",
     "target": "The name of the column to predict, or a .npy file.",
@@ -52,7 +51,7 @@ class Request(Settings):
         super().__post_init__()
 
 
-def _with_fields_as_arguments(
+def _with_fields_as_arguments[**Arguments](
     kind: Callable[Arguments, Request],
 ) -> Callable[[Callable[[Request], Model]], Callable[Arguments, Model]]:
     """So the options are declared once, and editors, mypy and `help()` still see each of them."""

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy import dask
+lazy from dask import delayed
+lazy from distributed import futures_of
+lazy from distributed.diagnostics.progressbar import TextProgressBar
 
-from shrinkage.data.rows import Result
 from shrinkage.data.storage import blocks_of
 
 FAN_IN = 4
@@ -26,8 +29,6 @@ def partitions(values: Any) -> list[Any]:
     Optimising would give X and y a shuffle each, which may order the same rows differently.
     Left as they are, they share one, and a shuffle by tasks repeats its order on every pass.
     """
-    import dask
-
     if hasattr(values, "chunks"):
         whole_rows = values.rechunk(dict.fromkeys(range(1, values.ndim), -1))
         return list(whole_rows.to_delayed(optimize_graph=False).ravel())
@@ -60,8 +61,6 @@ def computed_together(*values: Any) -> list[Any]:
     lazy = {place: partitions(each) for place, each in enumerate(values) if is_dask(each)}
     if not lazy:
         return list(values)
-    import dask
-
     require_paired(list(lazy.values()), values)
     (computed,) = dask.compute(lazy)
     joined = {place: _joined(parts) for place, parts in computed.items()}
@@ -78,20 +77,15 @@ class DaskSource:
     parts: Sequence[Any]  # delayed batches, in the order of the rows
     progress: bool = False
 
-    def reduce(
+    def reduce[Result](
         self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         """Merge in a tree on the workers, so that only one result comes back."""
-        from dask import delayed
-
         level = [delayed(function)(part) for part in self.parts]
         while len(level) > 1:
             level = [delayed(merge)(level[block]) for block in blocks_of(len(level), FAN_IN)]
         if not self.progress:
             return level[0].compute()
-        from distributed import futures_of
-        from distributed.diagnostics.progressbar import TextProgressBar
-
         running = level[0].persist()
         with redirect_stdout(sys.stderr):
             TextProgressBar(futures_of(running))

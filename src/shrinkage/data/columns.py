@@ -26,7 +26,7 @@ from shrinkage.data.threads import SparseProducts
 
 class Columns(ABC):
     @abstractmethod
-    def take(self, index: Index) -> "Columns":
+    def take(self, index: Index) -> Columns:
         """Some of the columns."""
 
     @abstractmethod
@@ -42,7 +42,7 @@ class Columns(ABC):
         return self.times(coefs)
 
     @property
-    def of_one_task(self) -> "Columns":
+    def of_one_task(self) -> Columns:
         """All of them, unless they are copies for several tasks."""
         return self
 
@@ -53,7 +53,7 @@ class GramColumns(Columns):
     def __init__(self, whole: Array, index: Index = ALL) -> None:
         self._whole, self._index = whole, index
 
-    def take(self, index: Index) -> "GramColumns":
+    def take(self, index: Index) -> GramColumns:
         return self if index is ALL else GramColumns(self.gram(), index)
 
     def gram(self, index: Index | int = ALL) -> Array:
@@ -74,7 +74,7 @@ class RowColumns(Columns):
     rows: int
 
     @abstractmethod
-    def take(self, index: Index) -> "RowColumns": ...
+    def take(self, index: Index) -> RowColumns: ...
 
     @abstractmethod
     def forward(self, coefs: Array) -> Array:
@@ -106,7 +106,7 @@ class PlainColumns(RowColumns):
     def __init__(self, stored: Matrix) -> None:
         self.stored, self.rows = stored, stored.shape[1]
 
-    def take(self, index: Index) -> "PlainColumns":
+    def take(self, index: Index) -> PlainColumns:
         return PlainColumns(take(self.stored, index))
 
     def gram(self, index: Index | int = ALL) -> Array:
@@ -137,7 +137,7 @@ class SparseColumns(RowColumns):
         self._forward, self._backward = products.times, products.transposed.times
         self._transposed = products.transposed.X  # SciPy would build this anew for each product
 
-    def take(self, index: Index) -> "SparseColumns":
+    def take(self, index: Index) -> SparseColumns:
         return (
             self
             if index is ALL
@@ -175,7 +175,7 @@ class SparseColumns(RowColumns):
         return self._in_single.times(coefs)
 
     @cached_property
-    def _in_single(self) -> "SparseColumns":
+    def _in_single(self) -> SparseColumns:
         stored = with_entries(self.stored, self.stored.data.astype(np.float32))
         return SparseColumns(stored, self.root, self.means.astype(np.float32))
 

@@ -65,5 +65,5 @@ def _device_has_float64(X: Matrix) -> bool:
     xp = namespace(X)
     try:
         return bool(xp.zeros(1, dtype=xp.float64, device=X.device).dtype == xp.float64)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         return False

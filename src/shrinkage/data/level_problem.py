@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import coo_array
 
 from shrinkage import costs
 from shrinkage.data.columns import Columns
@@ -39,7 +40,7 @@ class LevelColumns(Columns):
     overlaps: Any  # sparse, and diagonal within a category
     means: Array
 
-    def take(self, index: Index) -> "LevelColumns":
+    def take(self, index: Index) -> LevelColumns:
         if index is ALL:
             return self
         places = np.full(self.layout.width, -1)
@@ -75,9 +76,7 @@ class LevelColumns(Columns):
         return self._in_single.times(coefs)
 
     @cached_property
-    def _in_order(self) -> "InOrder":
-        from scipy.sparse import coo_array
-
+    def _in_order(self) -> InOrder:
         layout, pairs = self.layout, self.overlaps.tocoo()
         places = layout.levels[pairs.row], layout.levels[pairs.col]
         overlaps = coo_array((pairs.data, places), shape=(layout.width,) * 2).tocsr()
@@ -87,11 +86,11 @@ class LevelColumns(Columns):
         return InOrder(layout.ordinary, overlaps, np.vstack([rows, means]))
 
     @cached_property
-    def _in_single(self) -> "InOrder":
+    def _in_single(self) -> InOrder:
         ordinary, overlaps, rows = self._in_order
         return InOrder(ordinary, overlaps.astype(np.float32), rows.astype(np.float32))
 
-    def scaled(self, factors: Array) -> "LevelColumns":
+    def scaled(self, factors: Array) -> LevelColumns:
         """Each column multiplied by its factor."""
         ordinary, levels = factors[self.layout.ordinary], factors[self.layout.levels]
         return LevelColumns(

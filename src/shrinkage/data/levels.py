@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from shrinkage.data.moments import Moments, merged, moments_of
 from shrinkage.data.rows import Batch
@@ -31,7 +32,7 @@ class Layout:
     def width(self) -> int:
         return len(self.ordinary) + len(self.levels)
 
-    def widened(self, count: int) -> "Layout":
+    def widened(self, count: int) -> Layout:
         """With so many more ordinary columns at the end."""
         return replace(self, ordinary=np.append(self.ordinary, self.width + np.arange(count)))
 
@@ -76,7 +77,7 @@ class LevelMatrix:
         """For training rows, in which an unknown level counts as 0."""
         return self.layout.joined(values @ self.ordinary, values @ self.indicators)
 
-    def stacked(self, parts: Sequence["LevelMatrix"]) -> "LevelMatrix":
+    def stacked(self, parts: Sequence[LevelMatrix]) -> LevelMatrix:
         """The rows of all the parts, which have this one's layout."""
         ordinary = np.concatenate([part.ordinary for part in parts])
         return replace(self, ordinary=ordinary, codes=np.concatenate([p.codes for p in parts]))
@@ -90,16 +91,12 @@ class LevelMatrix:
     @cached_property
     def indicators(self) -> Any:
         """The level columns alone, as a SciPy matrix."""
-        from scipy.sparse import csr_array
-
         known = self.codes >= 0
         starts = np.append(0, known.sum(1).cumsum())
         entries = np.ones(starts[-1]), self.codes[known], starts
         return csr_array(entries, (len(known), len(self.layout.levels)))
 
     def tocsr(self) -> Any:
-        from scipy.sparse import csr_array, hstack
-
         order = np.argsort(np.concatenate([self.layout.ordinary, self.layout.levels]))
         both = hstack([csr_array(self.ordinary), self.indicators], format="csr")[:, order]
         both.sort_indices()

@@ -52,7 +52,7 @@ class Moments:
     def variance(self) -> Array:
         return np.maximum(self.cross.diagonal(), 0) / self.weight
 
-    def of_columns(self, index: Array) -> "Moments":
+    def of_columns(self, index: Array) -> Moments:
         """The moments of some of X's columns, and of the targets."""
         with_targets = np.append(index, np.arange(self.cross.shape[1], len(self.cross)))
         return replace(

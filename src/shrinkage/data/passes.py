@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from shrinkage.data.rows import Batch, Result, Rows
+from shrinkage.data.rows import Batch, Rows
 
 
 class Question(NamedTuple):
@@ -21,16 +21,18 @@ class Question(NamedTuple):
     merge: Callable[[Sequence[Any]], Any]
 
 
-Passes = Generator[Question, Any, Result]
+type Passes[Result] = Generator[Question, Any, Result]
 Folds = Sequence[int] | None
 
 
-def alone(rows: Rows | None, job: Passes[Result]) -> Result:
+def alone[Result](rows: Rows | None, job: Passes[Result]) -> Result:
     """The job's result. One that holds its own rows asks nothing, and needs none."""
     return together(rows, [(job, None)])[0]
 
 
-def together(rows: Rows | None, jobs: Sequence[tuple[Passes[Result], Folds]]) -> list[Result]:
+def together[Result](
+    rows: Rows | None, jobs: Sequence[tuple[Passes[Result], Folds]]
+) -> list[Result]:
     """The result of each job on its folds, in as many passes as the longest of them needs."""
     results: dict[int, Result] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(jobs)))

@@ -40,7 +40,7 @@ class Products:
         return values @ self.X if self._is_coded else product(values, self.X)
 
     @cached_property
-    def of_squares(self) -> "Products":
+    def of_squares(self) -> Products:
         """Those with the squares of sparse X's entries."""
         return Products(with_entries(self.X, np.square(self.X.data, dtype=float)))
 

@@ -8,9 +8,10 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
+lazy from scipy.sparse import vstack
 
 from shrinkage.data.products import Products
 from shrinkage.data.storage import (
@@ -26,15 +27,12 @@ from shrinkage.data.storage import (
     to_host,
 )
 
-Item = TypeVar("Item", covariant=True)
-Result = TypeVar("Result")
-
 BLOCK_ENTRIES = 2**19  # a converted block of this many entries stays in the processor's cache
 SAMPLE_ROWS = 100_000
 
 
-class Source(Protocol[Item]):
-    def reduce(
+class Source[Item](Protocol):
+    def reduce[Result](
         self, function: Callable[[Item], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         """Apply `function` to each batch and merge the results, in the order of the rows."""
@@ -54,7 +52,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.y)
 
-    def reduce(self, function: Callable[["Batch"], Result], merge: object) -> Result:
+    def reduce[Result](self, function: Callable[[Batch], Result], merge: object) -> Result:
         return function(self)
 
     @cached_property
@@ -65,7 +63,7 @@ class Batch:
     def products(self) -> Products:
         return Products(self.X)
 
-    def take(self, index: Index) -> "Batch":
+    def take(self, index: Index) -> Batch:
         if not isinstance(index, slice) and len(index) and (np.diff(index) == 1).all():
             index = slice(int(index[0]), int(index[-1]) + 1)  # a view instead of a copy
         weight, fold, offset = (
@@ -73,18 +71,18 @@ class Batch:
         )
         return Batch(take(self.X, index), self.y[index], weight, fold, offset=offset)
 
-    def copy(self) -> "Batch":
+    def copy(self) -> Batch:
         """The same rows in memory of their own."""
         X = namespace(self.X).asarray(self.X, copy=True) if on_device(self.X) else deepcopy(self.X)
         return Batch(X, self.y.copy(), deepcopy(self.weight))
 
-    def counted(self) -> "Batch":
+    def counted(self) -> Batch:
         """The rows of positive weight."""
         if self.weight is None or self.weight.all():
             return self
         return self.take(self.weight.nonzero()[0])
 
-    def blocks(self, index: Array | None = None, least: int = 1) -> Iterator["Batch"]:
+    def blocks(self, index: Array | None = None, least: int = 1) -> Iterator[Batch]:
         """The rows of positive weight, among `index` if given, a block at a time."""
         width = self.X.shape[1]
         size = max(least, BLOCK_ENTRIES // (width + self.y.shape[1]))
@@ -96,7 +94,7 @@ class Batch:
             views = (self.take(index[block]) for block in blocks_of(len(index), size))
         return (block for block in map(Batch.counted, views) if len(block))
 
-    def within(self, folds: Sequence[int]) -> "Batch":
+    def within(self, folds: Sequence[int]) -> Batch:
         """The same rows, with no weight outside the folds."""
         assert self.fold is not None
         return replace(self, weight=self.weights * np.isin(self.fold, folds))
@@ -106,13 +104,13 @@ Rows = Source[Batch]
 
 
 @dataclass(frozen=True)
-class Mapped(Generic[Item]):
+class Mapped[Item]:
     """A source whose batches pass through `transform` first."""
 
     source: Source[Any]
     transform: Callable[[Any], Item]
 
-    def reduce(
+    def reduce[Result](
         self, function: Callable[[Item], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         return self.source.reduce(partial(_composed, function, self.transform), merge)
@@ -124,7 +122,7 @@ class InTurn:
 
     items: Callable[[], Iterable[Any]]
 
-    def reduce(
+    def reduce[Result](
         self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         held: list[Result] = []
@@ -134,7 +132,9 @@ class InTurn:
         return held[0]
 
 
-def _composed(outer: Callable[[Any], Result], inner: Callable[[Any], Any], item: Any) -> Result:
+def _composed[Result](
+    outer: Callable[[Any], Result], inner: Callable[[Any], Any], item: Any
+) -> Result:
     return outer(inner(item))
 
 
@@ -149,8 +149,6 @@ def stacked(batches: Sequence[Batch]) -> Batch:
     if is_coded(batches[0].X):
         X = batches[0].X.stacked([batch.X for batch in batches])
     elif is_sparse(batches[0].X):
-        from scipy.sparse import vstack
-
         X = vstack([batch.X.tocsr() for batch in batches], format="csr")
     else:
         X = np.concatenate([to_host(batch.X) for batch in batches])

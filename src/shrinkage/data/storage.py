@@ -1,13 +1,14 @@
 """The few operations that differ between NumPy arrays, sparse matrices and device arrays."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from array_api_compat import array_namespace
 
-Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # a NumPy array, a SciPy sparse matrix or an array-API array
-Index: TypeAlias = Array | slice
+type Array = NDArray[Any]
+type Matrix = Any  # a NumPy array, a SciPy sparse matrix or an array-API array
+type Index = Array | slice
 
 ALL = slice(None)
 STRIP = 128  # rows of a large matrix that are changed at a time, so that no second one is needed
@@ -31,8 +32,6 @@ def on_device(X: Matrix) -> bool:
 def namespace(X: Matrix) -> Any:
     if not on_device(X):
         return np
-    from array_api_compat import array_namespace
-
     return array_namespace(X)
 
 

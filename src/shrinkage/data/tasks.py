@@ -20,7 +20,7 @@ class TaskColumns(Columns):
     def of_one_task(self) -> Columns:
         return self.shared
 
-    def take(self, index: Index) -> "TaskColumns":
+    def take(self, index: Index) -> TaskColumns:
         return TaskColumns(self.shared.take(of_first_task(index, self.tasks)), self.tasks)
 
     def gram(self, index: Index | int = ALL) -> Array:

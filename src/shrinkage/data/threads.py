@@ -11,15 +11,13 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, cached_property, wraps
 from itertools import pairwise
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from threadpoolctl import ThreadpoolController
 
 from shrinkage import costs
 from shrinkage.data.storage import Array, Matrix, is_sparse
-
-Arguments = ParamSpec("Arguments")
-Fitted = TypeVar("Fitted")
 
 
 class Team(NamedTuple):
@@ -31,7 +29,9 @@ _team: ContextVar[Team | None] = ContextVar("team", default=None)
 _borrowed = threading.Lock()  # the limit is the whole process's, so one fit may hold it at a time
 
 
-def borrowing_threads(fit: Callable[Arguments, Fitted]) -> Callable[Arguments, Fitted]:
+def borrowing_threads[**Arguments, Fitted](
+    fit: Callable[Arguments, Fitted],
+) -> Callable[Arguments, Fitted]:
     """For a public call that takes X among its arguments."""
 
     @wraps(fit)
@@ -47,8 +47,6 @@ def borrowing_threads(fit: Callable[Arguments, Fitted]) -> Callable[Arguments, F
 
 @cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -78,7 +76,7 @@ class SparseProducts:
         self.X, self._strips = X, dict[int, list[tuple[slice, Matrix]]]()
 
     @cached_property
-    def transposed(self) -> "SparseProducts":
+    def transposed(self) -> SparseProducts:
         return SparseProducts(self.X.T)
 
     def times(self, rows: Array) -> Array:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import csr_matrix
+lazy from sklearn import linear_model
 
 from shrinkage.data.conversion import numbers
 from shrinkage.data.storage import Array
@@ -117,8 +119,6 @@ class LinearModel(Options, Estimator):
         Under a log link it is a `TweedieRegressor`. It serves tools, such as skl2onnx, that accept
         no other class. It lacks some of this model's options, so a refit may give another model.
         """
-        from sklearn import linear_model
-
         self._require_fitted()
         fitted = vars(self)
         alpha = fitted["alpha_"] if "alpha_" in fitted else fitted.get("alpha", 1.0)
@@ -145,6 +145,4 @@ class LinearModel(Options, Estimator):
     @property
     def sparse_coef_(self) -> Any:
         """`coef_` as a SciPy matrix."""
-        from scipy.sparse import csr_matrix
-
         return csr_matrix(self.coef_)

@@ -7,6 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.sparse import csr_matrix
+lazy from sklearn.linear_model import LogisticRegression
+lazy from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
 
 from shrinkage.checks import checked_number, require_choice
 from shrinkage.data.cluster import computed_together
@@ -148,8 +151,6 @@ class Classifier(Estimator):
 
     def sparsify(self) -> Self:
         """Make `coef_` a SciPy matrix, and return the model."""
-        from scipy.sparse import csr_matrix
-
         self._require_fitted()
         self.coef_ = csr_matrix(self.coef_)
         return self
@@ -165,8 +166,6 @@ class Classifier(Estimator):
 
         It serves tools, such as skl2onnx, that accept no other class.
         """
-        from sklearn.linear_model import LogisticRegression
-
         self._require_fitted()
         twin = LogisticRegression(fit_intercept=self.fit_intercept)
         for name in set(Classifier._fitted_attributes) & set(vars(self)):
@@ -174,8 +173,6 @@ class Classifier(Estimator):
         return twin
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
-
         return Tags(
             "classifier",
             TargetTags(required=True),

@@ -7,6 +7,8 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+lazy import dask.array as da
+lazy from dask import compute, delayed
 
 from shrinkage.costs import DENSE_LIMIT
 from shrinkage.data.cluster import (
@@ -39,15 +41,11 @@ class DaskInputs(Inputs):
 
     @property
     def numbered_rows(self) -> Rows:
-        from dask import delayed
-
         starts = np.cumsum([0, *map(len, self._counted_by_batch[:-1])]).tolist()
         numbered = zip(self.rows.parts, starts, strict=True)
         return DaskSource([delayed(replace)(batch, start=start) for batch, start in numbered])
 
     def mapped(self, change: Callable[[Batch], Batch]) -> Inputs:
-        from dask import delayed
-
         return replace(self, rows=DaskSource([delayed(change)(part) for part in self.rows.parts]))
 
     def checked_groups(self, groups: Any) -> Array:
@@ -61,8 +59,6 @@ class DaskInputs(Inputs):
 
 def dask_inputs(X: Any, y: Any, weight: Any, offset: Any, family: Family) -> Inputs:
     """Batches that each take their X, y and weights from one computation."""
-    from dask import delayed
-
     if X.ndim != 2:
         raise ValueError(f"Expected a 2D array for X, got {X.ndim} dimension(s).")
     if X.shape[1] > DENSE_LIMIT:
@@ -91,8 +87,6 @@ def _by_batch(given: dict[str, Any]) -> list[tuple[Any, ...]]:
 
 def _aligned(given: dict[str, Any]) -> dict[str, list[Any]]:
     """The partitions of each value, cut where those of X are."""
-    from dask import compute, delayed
-
     parts = {name: partitions(values) for name, values in given.items() if is_dask(values)}
     require_paired(list(parts.values()), given.values())
     unsized = len(parts) == len(given) and not any(map(_known_sizes, given.values()))
@@ -130,9 +124,6 @@ def _cut_alike(first: Sequence[Any], second: Sequence[Any]) -> bool:
 def _recut(
     parts: Sequence[Any], sizes: Sequence[int], wanted: Sequence[int], row: Any, name: str
 ) -> list[Any]:
-    import dask.array as da
-    from dask import delayed
-
     blocks = [
         da.from_delayed(delayed(numbers)(part, name), (size, *row), float)
         for part, size in zip(parts, sizes, strict=True)
@@ -148,9 +139,6 @@ def lazily(
     predict: Callable[[Any, Any], Array], X: Any, offset: Any, outputs: tuple[int, ...]
 ) -> Any:
     """Predictions from X and its offset as a Dask array, of which nothing is computed yet."""
-    import dask.array as da
-    from dask import delayed
-
     parts = _by_batch({"X": X, "offset": offset})
     sizes: Sequence[float] = _known_sizes(X) or [np.nan] * len(parts)
     return da.concatenate(

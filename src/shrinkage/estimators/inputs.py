@@ -57,7 +57,7 @@ class Inputs:
         """The first column of y, in memory."""
         return self.rows.reduce(lambda batch: batch.y[:, 0], np.concatenate)
 
-    def mapped(self, change: Callable[[Batch], Batch]) -> "Inputs":
+    def mapped(self, change: Callable[[Batch], Batch]) -> Inputs:
         """The same, with each batch changed."""
         assert isinstance(self.rows, Batch)
         return replace(self, rows=change(self.rows))

@@ -26,6 +26,7 @@ from shrinkage.families import GAUSSIAN, Family
 from shrinkage.solvers.choice import solver_for
 from shrinkage.solvers.grid import default_grid
 from shrinkage.solvers.result import Fits
+lazy from shrinkage.plots import plot_path
 
 
 @documented_with(
@@ -69,8 +70,6 @@ class Path:
     @documented_with(target="Which column of y to draw, if it had several.")
     def plot(self, ax: Any = None, names: Any = None, target: int = 0) -> Any:
         """Draw the coefficients against alpha, and return the Matplotlib axes."""
-        from shrinkage.plots import plot_path
-
         coefs = self.coefs if self.coefs.ndim == 2 else self.coefs[:, target]
         return plot_path(self.alphas, coefs, self.feature_names_in_ if names is None else names, ax)
 

@@ -4,6 +4,9 @@ import inspect
 import sys
 from typing import Any, Self
 
+lazy from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags, TransformerTags
+lazy from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
 from shrinkage import errors
 
 
@@ -55,8 +58,6 @@ class Estimator:
             raise error(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, RegressorTags, Tags, TargetTags, TransformerTags
-
         if hasattr(self, "transform"):
             return Tags(None, TargetTags(required=False), transformer_tags=TransformerTags())
         return Tags(
@@ -68,8 +69,6 @@ class Estimator:
 
     def get_metadata_routing(self) -> Any:
         """Until the caller says where weights go, passing them is an error, never ignored."""
-        from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
-
         if hasattr(self, "_metadata_request"):
             return get_routing_for_object(self._metadata_request)
         request = MetadataRequest(owner=type(self).__name__)

@@ -22,7 +22,7 @@ class ClassSums:
     outcomes: Array  # for each of those: the rows that were not of the class, and those that were
 
     @classmethod
-    def of(cls, family: Family, y: Array, eta: Array, weight: Array) -> "ClassSums":
+    def of(cls, family: Family, y: Array, eta: Array, weight: Array) -> ClassSums:
         """`eta` is by output and row."""
         count = max(family.outputs, 2)
         predicted = eta.argmax(0) if family.outputs > 1 else eta[0] > 0
@@ -34,7 +34,7 @@ class ClassSums:
         return cls(confusion.reshape(count, count), *_gathered(steps, outcomes))
 
     @classmethod
-    def merged(cls, parts: Sequence["ClassSums"]) -> "ClassSums":
+    def merged(cls, parts: Sequence[ClassSums]) -> ClassSums:
         log_odds = np.concatenate([part.log_odds for part in parts])
         outcomes = np.hstack([part.outcomes for part in parts])
         return cls(

@@ -67,7 +67,7 @@ class CrossValidation:
         return [side_by_side(own) for own in zip(*by_split, strict=True)]
 
     def _errors_of(
-        self, path: "FittedPath", dataset: Dataset, test: Folds, progress: Progress
+        self, path: FittedPath, dataset: Dataset, test: Folds, progress: Progress
     ) -> Errors:
         alphas, reach = path.candidate.alphas, None
         values = held_out_errors(dataset, test, path.fits, self.measure)

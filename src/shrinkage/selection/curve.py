@@ -35,7 +35,7 @@ class Curve:
             return self.best
         return int((self.mean <= self.least + self.standard_error[self.best]).argmax())
 
-    def take(self, places: Index) -> "Curve":
+    def take(self, places: Index) -> Curve:
         """The curve at some of its alphas."""
         return Curve(*(values[places] for values in vars(self).values()))
 
@@ -72,7 +72,7 @@ class Errors:
             spread = errors.std(1) / np.sqrt(max(errors.shape[1] - 1, 1))
         return Curve(self.alphas, errors, errors.mean(1), spread)
 
-    def followed_by(self, more: "Errors") -> "Errors":
+    def followed_by(self, more: Errors) -> Errors:
         """These errors, and then those at some weaker penalties."""
         spread = None
         if self.standard_error is not None and more.standard_error is not None:

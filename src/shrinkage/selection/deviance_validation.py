@@ -73,7 +73,7 @@ class DevianceValidation:
         if not found:
             raise ValueError(NO_SPLITS)
         merged = (side_by_side(found[place :: len(candidates)]) for place in range(len(candidates)))
-        return list(map(_closed_if_flat, candidates, merged))
+        return list(map(_closed_if_flat, candidates, merged, strict=True))
 
     def errors_of_each(
         self, dataset: Dataset, wanted: Sequence[tuple[Split, Candidate]], guides: Guides
@@ -88,7 +88,7 @@ class DevianceValidation:
         ]
         if self.kept is not None:
             self.kept.extend(path.fits for path in own)
-        return list(map(_errors_of, own, together(dataset.rows, jobs)))
+        return list(map(_errors_of, own, together(dataset.rows, jobs), strict=True))
 
 
 def _errors_of(path: FamilyPath, values: Array) -> Errors:

@@ -20,12 +20,12 @@ class ErrorSums:
     y_squares: Array  # about that mean
 
     @classmethod
-    def of(cls, y: Array, predicted: Array, weight: Array | None) -> "ErrorSums":
+    def of(cls, y: Array, predicted: Array, weight: Array | None) -> ErrorSums:
         """`y` broadcasts against the predictions."""
         weight = np.ones(y.shape[-1]) if weight is None else weight
         total = float(weight.sum())
         origin = y[..., :1] if total else np.zeros(1)  # so that a constant y has no spread at all
-        offset: Array = (y - origin) @ weight / (total or 1)
+        offset = np.asarray((y - origin) @ weight / (total or 1))
         return cls(
             rows=int(np.count_nonzero(weight)),
             weight=total,
@@ -36,7 +36,7 @@ class ErrorSums:
         )
 
     @classmethod
-    def merged(cls, parts: Sequence["ErrorSums"]) -> "ErrorSums":
+    def merged(cls, parts: Sequence[ErrorSums]) -> ErrorSums:
         first, *others = [part for part in parts if part.weight] or parts[:1]
         parts, weight = [first, *others], first.weight + sum(part.weight for part in others)
         mean = first.y_mean + sum(p.weight * (p.y_mean - first.y_mean) for p in others) / (

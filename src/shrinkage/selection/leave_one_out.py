@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from shrinkage.data.problem import Problem
-from shrinkage.data.rows import Batch, Result, gathered, total
+from shrinkage.data.rows import Batch, gathered, total
 from shrinkage.data.storage import Array
 from shrinkage.selection.cross_validation import Measure, measured
 from shrinkage.selection.curve import Errors
@@ -43,7 +43,7 @@ def left_out_predictions(solver: Solver, alphas: Array) -> Array:
     return _of_ridge(partial(_predictions, solver.problem, batch=batch), solver, alphas)
 
 
-def _of_ridge(use: Callable[[Residuals], Result], solver: Solver, alphas: Array) -> Result:
+def _of_ridge[Result](use: Callable[[Residuals], Result], solver: Solver, alphas: Array) -> Result:
     """Dominant rows are rare, so they are looked for only once the quick way has met one."""
     try:
         return use(RidgeResiduals(solver.problem, solver.ridge.spectrum(alphas.min()), alphas))

@@ -27,11 +27,11 @@ class Candidate:
     onward: float | None = None  # if the grid is open-ended, each further alpha over the one before
 
     @classmethod
-    def open_ended(cls, objective: Objective, alphas: Array) -> "Candidate":
+    def open_ended(cls, objective: Objective, alphas: Array) -> Candidate:
         """A geometric grid that may go on as it began."""
         return cls(objective, alphas, alphas[1] / alphas[0] if alphas[-1] < alphas[0] else None)
 
-    def down_to(self, depth: float) -> "Candidate":
+    def down_to(self, depth: float) -> Candidate:
         """The open-ended grid as far as this share of its first alpha, and a decade at least."""
         assert self.onward
         steps = max(round(np.log(depth) / np.log(self.onward)), self.per_decade)

@@ -44,14 +44,14 @@ class Objective:
     def has_groups(self) -> bool:
         return self.multi_task or self.feature_groups is not None
 
-    def on_plain_target(self, y_unit: float) -> tuple["Objective", float]:
+    def on_plain_target(self, y_unit: float) -> tuple[Objective, float]:
         """The same penalty without `standard_target`, and what its alphas are multiplied by."""
         if not self.standard_target:
             return self, 1.0
         factor = self.l1_ratio + (1 - self.l1_ratio) / (y_unit or 1)
         return replace(self, l1_ratio=self.l1_ratio / factor, standard_target=False), factor
 
-    def shares_path_with(self, other: "Objective") -> bool:
+    def shares_path_with(self, other: Objective) -> bool:
         """Whether the two differ in nothing but `gamma`, which acts after the path is solved."""
         names = (name for name in vars(self) if name != "gamma")
         return all(_same(getattr(self, name), getattr(other, name)) for name in names)

@@ -19,7 +19,7 @@ class Point:
     coef: Array
     corr: Array  # of each column with the residual
 
-    def on(self, index: Index) -> "Point":
+    def on(self, index: Index) -> Point:
         """For some of the columns."""
         return Point(self.alpha, self.coef[index], self.corr[index])
 
@@ -35,14 +35,12 @@ class Solution:
     steps: Array
 
     @classmethod
-    def of_one(
-        cls, index: Index, coefs: Array, gaps: Array, exact: Array, steps: int
-    ) -> "Solution":
+    def of_one(cls, index: Index, coefs: Array, gaps: Array, exact: Array, steps: int) -> Solution:
         """One target's, from a row for each alpha and the steps that all of them took."""
         each = np.full((1, len(gaps)), -(-steps // len(gaps)))
         return cls(index, coefs[None], gaps[None], exact[None], each)
 
-    def head(self, alphas: int) -> "Solution":
+    def head(self, alphas: int) -> Solution:
         """The part for the first so many alphas."""
         arrays = self.coefs, self.gaps, self.exact, self.steps
         return Solution(self.index, *(values[:, :alphas] for values in arrays))
@@ -90,13 +88,13 @@ class Fits:
     def full_coefs(self) -> Array:
         return widened(self.coefs, self.index, self.features)
 
-    def take(self, places: Index) -> "Fits":
+    def take(self, places: Index) -> Fits:
         """The fits at some of the alphas."""
         own = {name: getattr(self, name)[:, places] for name in FIELDS_BY_ALPHA}
         return replace(self, losses=None, **own)
 
     @classmethod
-    def joined(cls, stretches: Sequence["Fits"]) -> "Fits":
+    def joined(cls, stretches: Sequence[Fits]) -> Fits:
         """Those of one path, one after another."""
         whole = [replace(each, index=ALL, coefs=each.full_coefs()) for each in stretches]
         own: dict[str, Any] = {
@@ -105,7 +103,7 @@ class Fits:
         }
         return replace(whole[0], losses=None, **own)
 
-    def at(self, place: int) -> "Fits":
+    def at(self, place: int) -> Fits:
         """The fits at one of the alphas."""
         return self.take(np.array([place]))
 

@@ -37,11 +37,11 @@ class OpenFits(NamedTuple):
     state: Array  # what the method keeps for each coefficient
     distances: Array  # from the aim
 
-    def unfinished(self) -> "OpenFits":
+    def unfinished(self) -> OpenFits:
         is_open = self.distances > 1
         return self if is_open.all() else OpenFits(*(each[is_open] for each in self))
 
-    def on(self, index: Index) -> "OpenFits":
+    def on(self, index: Index) -> OpenFits:
         """With some of the columns."""
         if isinstance(index, slice):
             return self

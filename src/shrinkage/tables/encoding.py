@@ -9,7 +9,7 @@ import polars as pl
 
 from shrinkage import costs
 from shrinkage.data.levels import Layout, LevelMatrix
-from shrinkage.data.rows import Batch, InTurn, Mapped, Result, Rows, Source
+from shrinkage.data.rows import Batch, InTurn, Mapped, Rows, Source
 from shrinkage.data.storage import Array, Matrix
 from shrinkage.tables.reading import TypedBatch
 from shrinkage.tables.schema import Schema
@@ -96,13 +96,13 @@ class InBlocks:
     batches: Source[TypedBatch]
     encoder: Encoder
 
-    def reduce(
+    def reduce[Result](
         self, function: Callable[[TypedBatch], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         return self.batches.reduce(partial(_by_block, function, merge, self.encoder), merge)
 
 
-def _by_block(
+def _by_block[Result](
     function: Callable[[TypedBatch], Result],
     merge: Callable[[Sequence[Result]], Result],
     encoder: Encoder,

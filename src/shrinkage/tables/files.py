@@ -109,7 +109,7 @@ class Watch:
             str(path): (path.absolute(), _stamp(path)) for path in paths if path.is_file()
         }
 
-    def only(self, name: str) -> "Watch":
+    def only(self, name: str) -> Watch:
         """The same watch, on the file of that name alone if it is among those watched."""
         narrow = Watch([])
         narrow._stamps = {name: self._stamps[name]} if name in self._stamps else {}

@@ -38,7 +38,7 @@ class Piece(Record, frozen=True, kw_only=True):
         """At some values of its feature."""
         return np.clip(values, self.low, self.high) - self.origin
 
-    def moved(self, places: Sequence[int]) -> "Piece":
+    def moved(self, places: Sequence[int]) -> Piece:
         """The same piece, in an X where each feature has this new place."""
         return msgspec.structs.replace(self, feature=places[self.feature])
 

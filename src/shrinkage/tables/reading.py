@@ -40,7 +40,7 @@ class TypedBatch:
         kept = self.frame.get_column(NUMBER, default=None)
         return np.arange(self.start, self.start + len(self)) if kept is None else kept.to_numpy()
 
-    def block(self, offset: int, length: int) -> "TypedBatch":
+    def block(self, offset: int, length: int) -> TypedBatch:
         if not offset and length >= len(self):
             return self
         frame, raw = self.frame.slice(offset, length), self.raw.slice(offset, length)
@@ -56,7 +56,7 @@ class Survey:
     last_rows: dict[str, pl.DataFrame]
 
     @classmethod
-    def merged(cls, parts: Sequence["Survey"]) -> "Survey":
+    def merged(cls, parts: Sequence[Survey]) -> Survey:
         names, last_rows = parts[0].evidence, dict(parts[0].last_rows)
         for source, rows in chain(*(part.last_rows.items() for part in parts[1:])):
             both = [last_rows[source], rows] if source in last_rows else [rows]

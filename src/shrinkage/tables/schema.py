@@ -114,7 +114,7 @@ class Schema(Record, frozen=True, kw_only=True):
             *(tuple(sorted(names, key=order.__getitem__)) for names in pairs),
         ]
 
-    def pruned(self, used: Array) -> tuple["Schema", Array]:
+    def pruned(self, used: Array) -> tuple[Schema, Array]:
         """Without the bends and pairs that are not `used`; and which columns of X are left."""
         kept = used.copy()
         first_pair = len(kept) - len(self.pairs)

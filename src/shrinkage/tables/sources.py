@@ -14,6 +14,7 @@ from uuid import uuid4
 
 import numpy as np
 import polars as pl
+lazy from dask import compute, delayed
 
 from shrinkage.data.cluster import is_dask, partitions
 from shrinkage.tables import parts
@@ -33,6 +34,7 @@ from shrinkage.tables.parts import (
     numbered_names,
 )
 from shrinkage.tables.problems import Problems
+lazy from shrinkage.tables.workbook import sheet_part
 
 ARRAY_TARGET = "y"
 IN_MEMORY = "the table"  # how messages name data that came from no file
@@ -84,8 +86,6 @@ def _parts_in_memory(data: Any, scratch: Path) -> list[Part]:
     if not is_dask(data):
         frame = frame_of(data)
         return [FramePart(IN_MEMORY, tuple(frame.columns), 1, 0, frame)]
-    from dask import compute, delayed
-
     # One computation fixes the rows and their order for all the passes that follow.
     paths = compute(*(delayed(_spilled)(part, scratch) for part in partitions(data)))
     found = [
@@ -151,8 +151,6 @@ def _opened(
 ) -> Layout | list[Part]:
     source, suffix = str(path), path.suffix.lower()
     if suffix in WORKBOOKS:
-        from shrinkage.tables.workbook import sheet_part
-
         return [sheet_part(path, wanted, options)]
     if suffix in PARQUET:
         return _parquet_parts(path, source)
@@ -209,7 +207,7 @@ def _array_parts(path: Path, target_file: Path | None) -> list[Part]:
 def _array(path: Path) -> np.ndarray:
     try:
         array = np.lib.format.open_memmap(path, "r")
-    except (ValueError, EOFError):
+    except ValueError, EOFError:
         array = None
     if (
         array is None

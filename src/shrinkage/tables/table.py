@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from shrinkage.data.rows import Mapped, Result, Source
+from shrinkage.data.rows import Mapped, Source
 from shrinkage.data.storage import Array
 from shrinkage.tables.files import Watch
 from shrinkage.tables.formats import Format
@@ -146,7 +146,7 @@ class Watched:
     source: Source[Any]
     watch: Watch
 
-    def reduce(
+    def reduce[Result](
         self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         with self.watch:

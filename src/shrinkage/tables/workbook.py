@@ -41,7 +41,7 @@ def _sheet_part(
     frame = pl.DataFrame(load(schema_sample_rows=None))
     if any(map(_mixes_numbers_and_text, frame.iter_columns())):
         as_numbers = pl.DataFrame(load(dtypes="float"))
-        frame = pl.DataFrame(list(map(_in_full_precision, frame, as_numbers)))
+        frame = pl.DataFrame(list(map(_in_full_precision, frame, as_numbers, strict=True)))
     cells = head[place] if options.header else [""] * frame.width
     # The used range often runs past the data.
     kept = [

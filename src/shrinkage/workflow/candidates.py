@@ -41,9 +41,7 @@ class Lineup:
     descent: Descent | None
 
     @classmethod
-    def of(
-        cls, settings: Settings, schema: Schema, auto: Sequence[ModelName] = COMPARED
-    ) -> "Lineup":
+    def of(cls, settings: Settings, schema: Schema, auto: Sequence[ModelName] = COMPARED) -> Lineup:
         """`auto` are the models to compare if none is named."""
         family, width = schema.target.loss, len(schema.labels())
         objectives: list[Objective] = []
@@ -71,7 +69,7 @@ class Lineup:
     def scales(self) -> set[Scale | None]:
         return {objective.scale for objective in self.objectives}
 
-    def with_factors(self, factors: Callable[[Problem], Array]) -> "Lineup":
+    def with_factors(self, factors: Callable[[Problem], Array]) -> Lineup:
         """The same objectives, with each feature's penalty multiplied by its factor."""
 
         def combined(objective: Objective) -> Callable[[Problem], Array]:

@@ -47,7 +47,7 @@ class Fences:
     limits: dict[str, Limits]
 
     @classmethod
-    def of(cls, schema: Schema, training: pl.DataFrame) -> "Fences":
+    def of(cls, schema: Schema, training: pl.DataFrame) -> Fences:
         limits: dict[str, Limits] = {}
         targets = [] if schema.target.classes else [schema.target.name]
         for name in [*targets, *(number.name for number in schema.numbers)]:

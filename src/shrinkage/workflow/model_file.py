@@ -168,7 +168,7 @@ class Saved(Record, frozen=True, kw_only=True):
         """By the target's own measure."""
         return self.accuracy.figures()[self.schema.target.measure]
 
-    def outputs(self) -> list[tuple[str, "Saved"]]:
+    def outputs(self) -> list[tuple[str, Saved]]:
         """Each linear predictor as a model of its own, after what its names should end in."""
         if not self.further_classes:
             return [("", self)]

@@ -35,7 +35,7 @@ class Predictor:
     intercept: Any  # a number, or likewise one for each
 
     @classmethod
-    def pruned(cls, schema: Schema, coefs: Array, intercepts: Array) -> "Predictor":
+    def pruned(cls, schema: Schema, coefs: Array, intercepts: Array) -> Predictor:
         """From a row for each output, without the bends and pairs that none of them uses."""
         schema, kept = schema.pruned(np.any(coefs, axis=0))
         if len(coefs) > 1:

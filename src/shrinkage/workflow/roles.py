@@ -23,7 +23,7 @@ class Roles:
     labels: set[str]
 
     @classmethod
-    def of(cls, target: str, settings: Settings, first: Part) -> "Roles":
+    def of(cls, target: str, settings: Settings, first: Part) -> Roles:
         named = partial(find, names=first.names, where=first.source)
         weights, group, time, exposure = (
             None if name is None else named(str(name))

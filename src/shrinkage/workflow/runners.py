@@ -8,6 +8,11 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+lazy from dask import compute, delayed
+lazy from distributed import Client, LocalCluster
+lazy from rich.console import Console
+lazy from rich.progress import track
+
 from shrinkage.data.cluster import DaskSource
 from shrinkage.data.rows import InTurn, Source
 from shrinkage.tables.logs import quiet
@@ -25,9 +30,6 @@ class Runner:
     def track(self, items: Sequence[Any], doing: str) -> Iterable[Any]:
         if not self.progress or len(items) < 2:
             return items
-        from rich.console import Console
-        from rich.progress import track
-
         return track(items, doing, console=Console(file=sys.stderr), transient=True)
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
@@ -43,13 +45,9 @@ class ClusterRunner(Runner):
     local = False
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterable[Any]:
-        from dask import compute, delayed
-
         return compute(*(delayed(function)(delayed(item, traverse=False)) for item in items))
 
     def source(self, items: Sequence[Any], doing: str) -> Source[Any]:
-        from dask import delayed
-
         return DaskSource([delayed(item, traverse=False) for item in items], self.progress)
 
 
@@ -77,8 +75,6 @@ def runner_for(workers: int | None, scheduler: str | None, progress: bool) -> It
 
 @contextmanager
 def _local_client(workers: int) -> Iterator[None]:
-    from distributed import Client, LocalCluster
-
     # Loopback only, and no dashboard: a cluster runs whatever code it is sent.
     private = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -108,8 +104,6 @@ def _local_client(workers: int) -> Iterator[None]:
 
 @contextmanager
 def _remote_client(address: str) -> Iterator[None]:
-    from distributed import Client
-
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

@@ -44,7 +44,7 @@ class Tuned:
         among: Sequence[int],
         settings: Settings,
         y_unit: float,
-    ) -> "Tuned":
+    ) -> Tuned:
         """The best of one model's candidates, whose places are `among`."""
         choice = choose(curves, settings.rule, among) if curves else None
         best, place = (choice.candidate, choice.place) if choice else (0, 0)
@@ -65,9 +65,7 @@ class TunedFit:
     losses: Array | None = None  # by epoch, for a teaching solver
 
     @classmethod
-    def of(
-        cls, tuned: Tuned, schema: Schema, fits: Fits, losses: Array | None = None
-    ) -> "TunedFit":
+    def of(cls, tuned: Tuned, schema: Schema, fits: Fits, losses: Array | None = None) -> TunedFit:
         """From the fit at one alpha."""
         predictor = Predictor.pruned(schema, fits.full_coefs()[:, 0], fits.intercepts[:, 0])
         gap = fits.gaps.item(0) / (fits.null_loss.item(0) or 1)

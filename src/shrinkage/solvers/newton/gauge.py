@@ -22,7 +22,7 @@ class Gauge:
     loose: Array  # by feature: whether only the lasso's penalty settles its slopes
 
     @classmethod
-    def of(cls, penalty: Penalty, classes: int) -> "Gauge | None":
+    def of(cls, penalty: Penalty, classes: int) -> Gauge | None:
         if not isinstance(penalty, NetPenalty):  # a group's length is curved in that direction
             return None
         loose = (penalty.in_norm & (penalty.l2 == 0)).reshape(classes, -1)[0]

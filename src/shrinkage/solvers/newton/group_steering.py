@@ -105,7 +105,7 @@ class Multiplied(Columns):
     width: int
     index: Index = field(default_factory=lambda: ALL)
 
-    def take(self, index: Index) -> "Multiplied":
+    def take(self, index: Index) -> Multiplied:
         return replace(self, index=np.arange(self.width)[self.index][index])
 
     def gram(self, index: Index | int = ALL) -> Array:

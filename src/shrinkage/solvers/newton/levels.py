@@ -8,6 +8,7 @@ for the levels' diagonal entries.
 from functools import partial
 
 import numpy as np
+lazy from scipy.sparse import diags_array
 
 from shrinkage.data.level_problem import LevelColumns
 from shrinkage.data.levels import Layout, LevelMatrix
@@ -50,8 +51,6 @@ def _sums(frame: Frame, coefs: Array, count: int, batch: Batch) -> Array:
 
 def as_columns(layout: Layout, hessian: Array) -> LevelColumns:
     """The Hessian as a Gram matrix that is never written out whole."""
-    from scipy.sparse import diags_array
-
     others, levels = _places(layout)
     gram, (across, diagonal) = hessian[: len(others), :-1], np.hsplit(hessian[len(others) :], [-1])
     overlaps, means = diags_array(diagonal.ravel(), format="csr"), np.zeros(len(levels))

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
+lazy from scipy.sparse import hstack
 
 from shrinkage.data.levels import Layout, LevelMatrix
 from shrinkage.data.passes import Passes, Question
@@ -120,8 +121,6 @@ class Frame:
             Z[:, -1:] = ones
             return Z
         if is_sparse(X):
-            from scipy.sparse import hstack
-
             Z = scaled(X, self.inverse_unit, axis=1)
             return hstack([Z, type(Z)(ones)], format=Z.format, dtype=kind)
         Z = scaled(shifted(X, self.centre), self.inverse_unit, axis=1)
@@ -189,7 +188,7 @@ class Likelihood:
         with np.errstate(invalid="ignore", over="ignore"):
             return -frame.standardised(sums), losses / frame.divisor - self.least_loss
 
-    def take(self, index: Array) -> "Likelihood":
+    def take(self, index: Array) -> Likelihood:
         """On some columns of rows that are held."""
         assert self.held is not None
         frame, X = self.frame.take(index), take(self.held.X, index, axis=1)

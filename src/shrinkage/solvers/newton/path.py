@@ -83,7 +83,7 @@ class PathSolver:
     def _usual_l1(self) -> float:
         return float(np.median(self.on_features.l1[self.on_features.in_norm]))
 
-    def resumed(self, alpha: float, coefs: Array) -> Passes["PathSolver"]:
+    def resumed(self, alpha: float, coefs: Array) -> Passes[PathSolver]:
         """For the path below this alpha, at which these are the fit."""
         coefs = self.penalty.clip(coefs)
         corr, _ = yield from self.likelihood.pulls(coefs[None])

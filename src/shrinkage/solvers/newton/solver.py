@@ -175,7 +175,7 @@ class NewtonSolver(Solver):
         coefs = coefs.reshape(len(places), outputs, -1).swapaxes(0, 1)
         # What all classes share changes no probability, so only an L1 part gains by it.
         if outputs > 1 and self.penalty.bounds is None:
-            is_smooth = np.append(np.logical_not(self.penalty.in_norm), False)
+            is_smooth = np.append(~self.penalty.in_norm, False)
             coefs = coefs - coefs.mean(0) * (is_smooth | (alphas[:, None] == 0))
         gaps, certified, steps = (
             each[None].repeat(outputs, 0) for each in (gaps * unit, certified, steps)

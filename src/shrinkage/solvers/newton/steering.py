@@ -39,7 +39,7 @@ class Standing:
         """By fit, the coefficients that are not 0, or are pulled by this share of their penalty."""
         return (self.coefs != 0) | (np.abs(self.corr) >= share * self.alphas * penalty.l1)
 
-    def take(self, fits: Index) -> "Standing":
+    def take(self, fits: Index) -> Standing:
         return Standing(*(getattr(self, each.name)[fits] for each in fields(self)))
 
 

@@ -47,7 +47,7 @@ class Design:
         plain: Array,
         log: bool,
         bound: Callable[[Target, Array], Target],
-    ) -> "Design":
+    ) -> Design:
         """`plain` holds the sample's plain features."""
         target = structs.replace(schema.target, transform="log" if log else None, root_weighted=log)
         y, weights = target.values(sample.frame), schema.weights_of(sample.frame)

@@ -28,7 +28,7 @@ class LevelSums:
     shift: Array
 
     @classmethod
-    def of(cls, batch: Batch, levels: Array) -> "LevelSums":
+    def of(cls, batch: Batch, levels: Array) -> LevelSums:
         order = np.argsort(levels, kind="stable")
         present, starts = np.unique(levels[order], return_index=True)
         columns, weights = np.vstack([batch.X.T, batch.y.T]).take(order, 1), batch.weights[order]
@@ -38,7 +38,7 @@ class LevelSums:
         sums = np.add.reduceat(columns, starts, axis=1).T
         return cls(present, np.add.reduceat(weights, starts), sums, shift.ravel())
 
-    def of_columns(self, index: Array) -> "LevelSums":
+    def of_columns(self, index: Array) -> LevelSums:
         with_y = np.append(index, -1)
         return replace(self, sums=self.sums[:, with_y], shift=self.shift[with_y])
 
@@ -52,7 +52,7 @@ class LevelEffects:
     trust: Array
 
     @classmethod
-    def of(cls, parts: Sequence[LevelSums], count: int, y: Array, weights: Array) -> "LevelEffects":
+    def of(cls, parts: Sequence[LevelSums], count: int, y: Array, weights: Array) -> LevelEffects:
         """From the training rows' sums, targets and weights. There are `count` levels."""
         sizes, sums = np.zeros(count), np.zeros((count, len(parts[0].shift)))
         for part in parts:

@@ -52,7 +52,7 @@ class Sample:
     is_whole: bool  # whether the search sees all of the table's rows and columns
 
     @classmethod
-    def of(cls, task: Task) -> "Sample":
+    def of(cls, task: Task) -> Sample:
         schema, whole = task.schema, task.prepared.profile.sampled
         bends = min(MOST_KNOTS * len(schema.numbers), MOST_BENDS)
         entries = SEARCHED_ENTRIES if schema.target.is_squared else FAMILY_ENTRIES

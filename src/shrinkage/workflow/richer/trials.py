@@ -66,7 +66,7 @@ class Trial:
                 self._kept[train, self._place_of(candidate)] += stretch
             by_split += [[_errors_of(*path, training, s.test) for path in paths] for s in splits]
         merged = map(side_by_side, zip(*by_split, strict=True))
-        return list(map(self._with_reach, candidates, merged))
+        return list(map(self._with_reach, candidates, merged, strict=True))
 
     def _paths(self, training: TrainingSet, candidates: Sequence[Candidate]) -> Iterator[Fits]:
         """Each goes on from where it had stopped."""
