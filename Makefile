@@ -16,7 +16,7 @@ demo: .venv-demo/ready
 	head -n 4 build/predictions.csv
 
 test: .venv/ready
-	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n 2
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist worksteal
 
 lint: .venv/ready
 	.venv/bin/ruff check

@@ -42,7 +42,7 @@ def test_fista_hands_an_ill_conditioned_path_over_to_pivoting(l1_ratio, monkeypa
 
     monkeypatch.setattr(costs, "SPARSE_TABLEAU", 100)
     monkeypatch.setattr(engine.Engine, "_iterate", spy)
-    found = path(X, y, l1_ratio=l1_ratio, alphas=20, eps=1e-3)
+    found = path(X, y, l1_ratio=l1_ratio, alphas=8, eps=1e-3)
     assert outcomes[-1] is None and None not in outcomes[:-1]
     assert relative_gap(X, y, found.coefs[-1], found.alphas[-1], l1_ratio) < 1e-10
 

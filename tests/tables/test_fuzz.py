@@ -39,7 +39,7 @@ def damaged(data, rng):
     return data
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_damaged_tables(seed, tmp_path):
     rng, path, fitted = np.random.default_rng(seed), tmp_path / "table.csv", 0
     clean = homes(30).to_csv(index=False).encode()

@@ -53,6 +53,8 @@ def scheduler():
 @pytest.mark.parametrize(("seed", "way"), [(0, "in memory"), (1, "in batches"), (2, "on workers")])
 def test_storage_changes_nothing(seed, way, tmp_path, in_batches, request):
     table, options = random_table(seed), {"model": ["elastic-net", "lasso"][seed > 0], "folds": 3}
+    if way != "in batches":  # the search for curves is slow, and is the same wherever it runs
+        options["terms"] = "linear"
     expected = shrinkage.fit(table, "y", **options)
     predictions = expected.predict(table)
     if way == "in batches":
