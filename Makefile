@@ -4,6 +4,8 @@ CONDA = micromamba create -y -q -c conda-forge -p
 # These two variables hold OpenBLAS to an older processor's code where they are set.
 UNHELD = env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE
 BENCH = $(UNHELD) .venv/bin/python benchmarks/run.py
+# Without cached bytecode, every process that a test or a benchmark starts compiles its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench bench-accuracy bench-quick peers
 
@@ -42,7 +44,7 @@ bench-quick: .venv/ready
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install -q -e '.[test,lint]'
+	.venv/bin/pip install -q --no-compile -e '.[test,lint]'
 	touch $@
 
 # A peer that cannot be installed is shown as missing. celer, glum and adelie have no build for

@@ -53,15 +53,14 @@ def scheduler():
 @pytest.mark.parametrize(("seed", "way"), [(0, "in memory"), (1, "in batches"), (2, "on workers")])
 def test_storage_changes_nothing(seed, way, tmp_path, in_batches, request):
     table, options = random_table(seed), {"model": ["elastic-net", "lasso"][seed > 0], "folds": 3}
-    if way != "in batches":  # the search for curves is slow, and is the same wherever it runs
-        options["terms"] = "linear"
     expected = shrinkage.fit(table, "y", **options)
-    predictions = expected.predict(table)
+    predictions, forms = expected.predict(table), stored(table, tmp_path)
     if way == "in batches":
         in_batches(30_000)
     if way == "on workers":
         options["scheduler"] = request.getfixturevalue("scheduler")
-    for name, data in stored(table, tmp_path).items():
+        forms = {name: forms[name] for name in ("csv", "partitioned", "one.xlsx", "dask")}
+    for name, data in forms.items():
         found = shrinkage.fit(data, "y", **options)
         assert (found.rows, found.notes) == (table.y.count(), expected.notes), name
         assert (found.alpha, found.rmse) == pytest.approx((expected.alpha, expected.rmse), 1e-8), (

@@ -82,9 +82,9 @@ class Shapes:
             return axis
         curve = self._curve(axis)
         weightiest = np.argsort(-(curve**2) * self._shares(axis), kind="stable")[:MOST_LEVELS]
-        return replace(
-            axis, points=points[weightiest[np.argsort(-curve[weightiest], kind="stable")]]
-        )
+        falling = np.argsort(-curve[weightiest], kind="stable")
+        shown = points[weightiest[falling]]
+        return replace(axis, points=shown)
 
     def _shares(self, axis: Axis) -> Array:
         """Of the rows, at each level."""

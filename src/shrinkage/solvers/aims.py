@@ -68,4 +68,5 @@ class GoodStep(Aim):
         of_loss = -np.vecdot(steps, self.start_corr[fits] + corr) / 2
         noise = WELL_WITHIN * ROUNDING * np.linalg.norm(steps, axis=1)
         rises = of_loss + alphas * penalty.change(starts, coefs) > noise
-        return np.maximum(violations / self.allowed[fits], RISEN * rises + TINY)
+        distances, least = violations / self.allowed[fits], RISEN * rises + TINY
+        return np.maximum(distances, least)

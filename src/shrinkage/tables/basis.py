@@ -85,7 +85,10 @@ def bends_at(feature: int, values: Array, ends: tuple[float, float], levels: Arr
 def _rounded(knots: list[float], low: float, high: float) -> list[float]:
     """Knots are read by people, so they get no more digits than they need."""
     gaps = np.diff([low, *knots, high])
-    digits = KNOT_DIGITS - np.floor(np.log10(np.minimum(gaps[:-1], gaps[1:]))).astype(int)
+    narrower = np.minimum(gaps[:-1], gaps[1:])
+    exponents = np.log10(narrower)
+    leading = np.floor(exponents).astype(int)
+    digits = KNOT_DIGITS - leading
     return [round(knot, own) for knot, own in zip(knots, digits.tolist(), strict=True)]
 
 

@@ -81,7 +81,8 @@ class Target(Record, frozen=True, kw_only=True):
                 f"The exposure {self.exposure!r} is empty or negative in row "
                 f"{frame.get_column(ROW)[wrong.item(0)]}."
             )
-        return np.log(np.maximum(exposures, np.exp(-LARGEST_LOG)))[:, None]
+        positive = np.maximum(exposures, np.exp(-LARGEST_LOG))
+        return np.log(positive)[:, None]
 
     def values(self, frame: pl.DataFrame) -> Array:
         """In the target's own units."""

@@ -37,7 +37,9 @@ def copies_in_tally(
     )
     if not is_tally or weights.max() <= 1:
         return None
-    return np.maximum(np.ceil(weights * min(MOST_COPIES / weights.sum(), 1)), 1).astype(int)
+    share = min(MOST_COPIES / weights.sum(), 1)
+    copies = np.ceil(weights * share)
+    return np.maximum(copies, 1).astype(int)
 
 
 def written_out(

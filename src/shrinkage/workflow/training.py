@@ -157,10 +157,8 @@ def _smeared(task: Task, dataset: Dataset, outcomes: list[Outcome]) -> list[Outc
     """exp(mean log y) is below the mean of y. Duan's factor, mean exp(residual), makes it up."""
     predictors = [[fit.predictor for fit in outcome.fits.values()] for outcome in outcomes]
     sums = dataset.rows.reduce(partial(_smearing_sums, task.splits, predictors), total)
-    smeared = []
-    for split, outcome, (*factors, mean) in zip(
-        task.splits, outcomes, sums[:, :-1] / sums[:, -1:], strict=True
-    ):
+    averages, smeared = sums[:, :-1] / sums[:, -1:], []
+    for split, outcome, (*factors, mean) in zip(task.splits, outcomes, averages, strict=True):
         schema, fits = _held(task, split), {}
         for (entry, fit), factor in zip(outcome.fits.items(), factors, strict=True):
             intercept = fit.predictor.intercept + float(schema.target.transformed(factor))

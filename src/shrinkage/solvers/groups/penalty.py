@@ -120,4 +120,5 @@ class GroupPenalty(Penalty):
 
 def _beyond(lengths: Array, thresholds: Array | float) -> Array:
     """The share of each length that lies beyond its threshold."""
-    return 1 - thresholds / np.maximum(lengths, thresholds + TINY)
+    divisors = np.maximum(lengths, thresholds + TINY)
+    return 1 - thresholds / divisors

@@ -108,4 +108,6 @@ def _spread(positions: Array, most: int) -> Array:
     if count == 1:
         return np.array([len(positions) // 2])
     evenly = np.linspace(positions[0], positions[-1], count)
-    return np.unique(np.abs(positions - evenly[:, None]).argmin(1))
+    distances = abs(positions - evenly[:, None])
+    nearest = distances.argmin(1)
+    return np.unique(nearest)

@@ -81,5 +81,6 @@ def with_trends(predictor: Predictor) -> Predictor:
     if columns == schema.columns:
         return predictor
     schema = structs.replace(schema, columns=columns, bends=[*schema.bends, *bends])
-    coefs = np.array([*coefs.T[:first_pair], *slopes, *coefs.T[first_pair:]]).T
+    by_column = [*coefs.T[:first_pair], *slopes, *coefs.T[first_pair:]]
+    coefs = np.array(by_column).T
     return replace(predictor, schema=schema, coefs=coefs)
