@@ -2,11 +2,18 @@
 
 import dask.array as da
 import numpy as np
+from dask_glm import algorithms
 from dask_ml import linear_model
 from distributed import Client, wait
+from scipy.optimize import fmin_l_bfgs_b
 
 import shrinkage
 from calls import best_time
+
+
+def quiet_lbfgs(*arguments, iprint, **options):
+    """dask-ml's fastest solver passes `iprint`, which SciPy no longer takes."""
+    return fmin_l_bfgs_b(*arguments, **options)
 
 
 def compare(job, ours, theirs, solvers, X, y):
@@ -17,6 +24,7 @@ def compare(job, ours, theirs, solvers, X, y):
 
 
 if __name__ == "__main__":
+    algorithms.fmin_l_bfgs_b = quiet_lbfgs
     with Client(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ):
