@@ -19,6 +19,7 @@ TOLERANCES = {
     "lbfgs": [1e-4, 1e-5, 1e-6, 1e-8],
     "newton-cholesky": [1e-4, 1e-6, 1e-8],
     "liblinear": [1e-4, 1e-6, 1e-8],
+    "saga": [1e-4, 1e-6],
     "newton-cd": [1e-4, 1e-6, 1e-8],
     "newton-cd-gram": [1e-4, 1e-6, 1e-8],
 }
@@ -48,7 +49,9 @@ def peers_for(job):
     names += ["glum"] * (family in POWERS)
     if job["call"] == "fit":
         names += ["liblinear", *["skglm"] * (not is_ridge)] * (family == "binomial")
-        names += ["newton-cd", "newton-cd-gram"] * (not is_ridge)
+        names += ["newton-cd", "newton-cd-gram"] * (not is_ridge) + ["saga"] * (
+            family not in POWERS
+        )
     return {name: TOLERANCES[name] for name in names}
 
 

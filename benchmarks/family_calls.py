@@ -85,7 +85,15 @@ def glum(job, X, y, weight):
     return lambda: model.fit(X, y).coef_
 
 
-SKLEARN_SOLVERS = ("lbfgs", "newton-cholesky", "newton-cd", "newton-cd-gram", "liblinear", "auto")
+SKLEARN_SOLVERS = (
+    "lbfgs",
+    "newton-cholesky",
+    "newton-cd",
+    "newton-cd-gram",
+    "liblinear",
+    "saga",
+    "auto",
+)
 CALLS = {"ours": ours, "adelie": adelie, "skglm": skglm, "glum": glum} | {
     solver: partial(_sklearn, solver) for solver in SKLEARN_SOLVERS
 }
