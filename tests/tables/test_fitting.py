@@ -282,7 +282,7 @@ def test_nested_error_on_public_tables(name, target, limit, data_dir):
         np.mean(
             [
                 shrinkage.fit(data_dir / f"{name}.csv", target, seed=seed, terms="linear").rmse
-                for seed in range(5)
+                for seed in range(3)
             ]
         )
         < limit

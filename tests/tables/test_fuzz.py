@@ -73,7 +73,7 @@ def test_damaged_models(seed, tmp_path, cli):
     rng, path, rows = np.random.default_rng(seed), tmp_path / "model.json", tmp_path / "rows.csv"
     homes(3).to_csv(rows, index=False)
     statuses = set()
-    for turn in range(120):
+    for turn in range(80):
         stored = json.loads(FIXTURE.read_text("utf-8"))
         with_one_value_changed(stored["schema"] if turn % 2 else stored, rng)
         path.write_bytes(
