@@ -49,9 +49,8 @@ def peers_for(job):
     names += ["glum"] * (family in POWERS)
     if job["call"] == "fit":
         names += ["liblinear", *["skglm"] * (not is_ridge)] * (family == "binomial")
-        names += ["newton-cd", "newton-cd-gram"] * (not is_ridge) + ["saga"] * (
-            family not in POWERS
-        )
+        names += ["newton-cd", "newton-cd-gram"] * (not is_ridge)
+        names += ["saga"] * (family not in POWERS)
     return {name: TOLERANCES[name] for name in names}
 
 

@@ -125,6 +125,7 @@ def test_cross_validation_agrees_with_scikit_learn(family, options):
         (LogisticRegressionCV(alphas=[1, -2]), "alphas must be"),
         (LogisticRegressionCV(alphas=[1, np.inf]), "alphas must be"),
         (LogisticRegressionCV(Cs=[1, 0]), "Cs must be"),
+        (LogisticRegressionCV(Cs=[1, -np.inf]), "Cs must be"),
     ],
     ids=str,
 )

@@ -85,7 +85,7 @@ for model in *plain, s.RidgeCV(scoring="r2"), s.LassoCV(), s.ElasticNetCV():
 s.path(X.T, X[0]), s.grid_search(s.Ridge(), X, X[:, 0], alpha=[1]), s.StandardScaler().fit(X)
 new = set(sys.modules) - before
 loaded = {name.split(".")[0] for name in new if hasattr(sys.modules[name], "__file__")}
-print(*sorted(name for name in loaded - sys.stdlib_module_names if not name.startswith("_")))
+print(*sorted(loaded - sys.stdlib_module_names - {"_missing_stdlib_info"}))  # Python's own too
 """
     assert run(sys.executable, "-c", script).split() == ["numpy", "shrinkage"]
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 lazy import dask
-lazy from dask import delayed
 lazy from distributed import futures_of
 lazy from distributed.diagnostics.progressbar import TextProgressBar
 
@@ -81,9 +80,9 @@ class DaskSource:
         self, function: Callable[[Any], Result], merge: Callable[[Sequence[Result]], Result]
     ) -> Result:
         """Merge in a tree on the workers, so that only one result comes back."""
-        level = [delayed(function)(part) for part in self.parts]
+        level = [dask.delayed(function)(part) for part in self.parts]
         while len(level) > 1:
-            level = [delayed(merge)(level[block]) for block in blocks_of(len(level), FAN_IN)]
+            level = [dask.delayed(merge)(level[block]) for block in blocks_of(len(level), FAN_IN)]
         if not self.progress:
             return level[0].compute()
         running = level[0].persist()

@@ -101,11 +101,11 @@ class LogisticRegressionCV(Classifier):
         self.l1_ratios_, self.curve_ = np.array(ratios), choice.curve
         chosen = falling[[place for _, place in picks]]
         # Without `refit`, scikit-learn averages whichever of the two the caller gave.
-        self.C_: Any = float(Cs[chosen].mean())
-        self.alpha_: Any = float(alphas[chosen].mean())
         if given(self.Cs) is None:
-            self.C_ = float(_inverse(self.alpha_))
+            self.alpha_: Any = float(alphas[chosen].mean())
+            self.C_: Any = float(_inverse(self.alpha_))
         else:
+            self.C_ = float(Cs[chosen].mean())
             self.alpha_ = float(_inverse(self.C_))
         self.l1_ratio_: Any = float(np.mean([candidates[i].objective.l1_ratio for i, _ in picks]))
         self._keep_folds(curves, by_split, np.argsort(falling))
@@ -131,7 +131,7 @@ class LogisticRegressionCV(Classifier):
             return alphas, _inverse(alphas)
         values = numbers(grid, name).astype(float)
         alphas, Cs = (_inverse(values), values) if name == "Cs" else (values, _inverse(values))
-        if values.ndim != 1 or not len(values) or not ((alphas >= 0) & (alphas < np.inf)).all():
+        if values.ndim != 1 or not len(values) or not (Cs > 0).all():
             allowed = "above 0" if name == "Cs" else "that are finite and not negative"
             raise ValueError(
                 f"{name} must be a count, or a list of numbers {allowed}; got {grid!r}."
